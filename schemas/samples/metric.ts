@@ -4,8 +4,20 @@ import { CONSUMPTION_OPTIONS } from '../terms.ts';
 
 /** Signals on a scale of 0 to 100. `duty` is duty_cycle or GPU_UTIL; `other` is any further sign of work. */
 export const PERCENT_SIGNALS = ['duty', 'engine', 'tensorcore', 'tensor', 'bandwidth', 'other'] as const;
-/** Memory is in bytes and power in watts. Of the `energy` counter, rows cover only the time in which it stood still. */
-const SIGNALS = [...PERCENT_SIGNALS, 'memory_used', 'memory_free', 'memory_total', 'power', 'energy'] as const;
+/**
+ * These tell a live exporter from a frozen one. Rows of `energy` cover only the time in which that counter stood still,
+ * and those of `steady_power` the same for power. `energy_rise` is one sample of each hour in which the counter moved.
+ */
+const FRESHNESS_SIGNALS = ['energy', 'energy_rise', 'steady_power'] as const;
+/** Memory is in bytes and power in watts. */
+const SIGNALS = [
+  ...PERCENT_SIGNALS,
+  'memory_used',
+  'memory_free',
+  'memory_total',
+  'power',
+  ...FRESHNESS_SIGNALS,
+] as const;
 export type Signal = (typeof SIGNALS)[number];
 
 /** What a series measures, and on which device. */

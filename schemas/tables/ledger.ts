@@ -50,6 +50,9 @@ export const LedgerEntry = z.object({
   billedOnly: flag('True if only the billing export shows this time.').nullable().default(null),
   committedShare: real("The part of a billed cost, from 0 to 1, that is a commitment's.").nullable().default(null),
   labels: text("The holder's values of the labels that the settings name, as a JSON object.").nullable().default(null),
+  unchanging: flag('True if no reading of the node moved in the hour, so that a frozen exporter cannot be ruled out.')
+    .nullable()
+    .default(null),
 });
 export type LedgerEntry = z.infer<typeof LedgerEntry>;
 

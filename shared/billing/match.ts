@@ -52,6 +52,7 @@ function unseenEntry(charge: Charge, scope: string, hour: number, span: Span, ho
     ...{ memoryPeak: null, memoryLow: null, memoryTotal: null, reservationAffinity: null, labels: null },
     ...billedAt(charge, usd),
     billedOnly: true,
+    unchanging: null,
   };
 }
 

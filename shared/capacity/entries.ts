@@ -22,7 +22,7 @@ function nodeless(scope: string, { from, to, amount }: Level) {
     ...{ node: null, device: null, namespace: null, workloadKind: null, workload: null, team: null, user: null },
     ...{ held: false, pooled: false, measure: null, mean: null, peak: null, lastWorkAt: null, profile: null },
     ...{ memoryPeak: null, memoryLow: null, memoryTotal: null, reservationAffinity: null },
-    ...{ billedOnly: null, committedShare: null, labels: null },
+    ...{ billedOnly: null, committedShare: null, labels: null, unchanging: null },
   };
 }
 

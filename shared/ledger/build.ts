@@ -6,7 +6,7 @@ import { hoursIn } from '../core/time.ts';
 import { isFinished } from '../fleet/holdings.ts';
 import type { NewEntry } from './entries.ts';
 import { billedAs, entriesOf } from './entries.ts';
-import { withoutFrozen, withoutOutdated } from './frozen.ts';
+import { areUnchanging, withoutFrozen, withoutOutdated } from './frozen.ts';
 import { groupEntries } from './groups.ts';
 import type { ClusterHistory } from './history.ts';
 import { lifetimesOf, type NodeLifetime } from './lifetimes.ts';
@@ -80,10 +80,15 @@ export function buildLedger(history: ClusterHistory): ClusterLedger {
       };
       for (const hour of hoursIn(billed)) {
         const span = clip({ from: hour, to: hour + HOUR }, billed);
-        const parts = accountNodeHour({ hour, span, series: byHour.get(hour) ?? [], ...shared }).map((part) =>
+        const own = byHour.get(hour) ?? [];
+        const parts = accountNodeHour({ hour, span, series: own, ...shared }).map((part) =>
           withRequests(part, hour, shared.intervals),
         );
-        for (const entry of entriesOf(billedNode, hour, parts, scan.from)) entries.push(entry);
+        const unchanging = areUnchanging(own);
+        for (const entry of entriesOf(billedNode, hour, parts, scan.from)) {
+          if (unchanging && entry.measure !== null) entry.unchanging = true;
+          entries.push(entry);
+        }
       }
     }
   }

@@ -152,6 +152,7 @@ export function toEntry(billed: Billed, hour: number, part: Part): NewEntry {
     committedHours: 0,
     billedOnly: null,
     committedShare: null,
+    unchanging: null,
     machine,
   };
 }

@@ -3,6 +3,7 @@ import { HOUR, MINUTE } from '../../schemas/time.ts';
 import { floorHour } from '../core/time.ts';
 import { encodeMinutes, FIVES_PER_HOUR, noMinutes } from './minutes.ts';
 import { encodeProfile } from './profile.ts';
+import { counterRises, counterStandstills, powerStandstills } from './standstills.ts';
 
 /** A series' points, in any order. Values are in the signal's unit: percent, bytes or watts. */
 export interface Points {
@@ -23,8 +24,6 @@ const LONE_SAMPLE_PERIOD = 60;
 const MOST_BYTES = 2 ** 41;
 const MOST_WATTS = 5000;
 const MOST_MILLIJOULES = 2 ** 47 - 1;
-/** An exporter repeats its values between two collections, which are 30 s apart by default. */
-export const SHORTEST_STANDSTILL = 10 * MINUTE;
 
 const isPercent = (signal: Signal): boolean => (PERCENT_SIGNALS as readonly Signal[]).includes(signal);
 const BOUNDS: Partial<Record<Signal, number>> = { power: MOST_WATTS, energy: MOST_MILLIJOULES };
@@ -65,26 +64,6 @@ function medianGap(times: ArrayLike<number>, order: number[]): number {
   }
   // The lower median, to the millisecond: when in doubt, count less time as sampled.
   return Math.round(median * 1000) / 1000;
-}
-
-/** Of a counter's points in order, those that repeat the one before them for too long. A board always draws power. */
-function standstills({ times, values }: Points, order: number[]): number[] {
-  const still: number[] = [];
-  let run: number[] = [];
-  const end = (): void => {
-    const [first = 0, last = first] = [run[0], run.at(-1)];
-    if ((times[last] as number) - (times[first] as number) < SHORTEST_STANDSTILL) return;
-    for (const index of run.slice(1)) still.push(index);
-  };
-  for (const index of order) {
-    if (values[index] === values[run[0] ?? index]) run.push(index);
-    else {
-      end();
-      run = [index];
-    }
-  }
-  end();
-  return still;
 }
 
 /** Gathers a series' samples, in order, and gives a row as each clock hour ends. */
@@ -199,20 +178,34 @@ export function foldSeries(identity: SeriesIdentity, points: Points): Folded {
   const period = Math.min(HOUR, points.period ?? medianGap(points.times, order));
   // An aligned period of several hours counts once in each of them.
   const repeats = Math.max(1, Math.floor((points.period ?? 0) / HOUR));
-  const fold = new HourFold(identity, period);
   let dropped = 0;
-  const isValid = (index: number): boolean => valid(points.values[index] as number);
-  const folded = identity.signal === 'energy' ? standstills(points, order.filter(isValid)) : order;
-  for (let position = 0; position < folded.length; position++) {
-    const index = folded[position] as number;
-    const value = points.values[index] as number;
-    const start = points.times[index] as number;
-    if (!valid(value) || !Number.isFinite(start)) {
-      dropped++;
-      continue;
+
+  function rowsOf(what: SeriesIdentity, indexes: number[]): MetricSample[] {
+    const fold = new HourFold(what, period);
+    for (let position = 0; position < indexes.length; position++) {
+      const index = indexes[position] as number;
+      const value = points.values[index] as number;
+      const start = points.times[index] as number;
+      if (!valid(value) || !Number.isFinite(start)) {
+        dropped++;
+        continue;
+      }
+      for (let repeat = 0; repeat < repeats; repeat++) fold.add(start + repeat * HOUR, value);
     }
-    for (let repeat = 0; repeat < repeats; repeat++) fold.add(start + repeat * HOUR, value);
+    fold.endHour();
+    return fold.rows;
   }
-  fold.endHour();
-  return { rows: fold.rows, dropped };
+  const validOnly = (): number[] => order.filter((index) => valid(points.values[index] as number));
+
+  if (identity.signal === 'energy') {
+    const counted = validOnly();
+    const rises = rowsOf({ ...identity, signal: 'energy_rise' }, counterRises(points, counted));
+    return { rows: rowsOf(identity, counterStandstills(points, counted)).concat(rises), dropped };
+  }
+  const rows = rowsOf(identity, order);
+  if (identity.signal === 'power' && identity.source === 'dcgm') {
+    const steady = powerStandstills(points, dropped > 0 ? validOnly() : order);
+    if (steady.length > 0) rows.push(...rowsOf({ ...identity, signal: 'steady_power' }, steady));
+  }
+  return { rows, dropped };
 }

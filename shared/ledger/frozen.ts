@@ -2,13 +2,14 @@ import type { Stored } from '../../schemas/samples/index.ts';
 import { groupBy, keyOf, maxOf, sum, unique } from '../core/lists.ts';
 import { hull } from '../core/spans.ts';
 import { overlap } from '../core/time.ts';
-import { SHORTEST_STANDSTILL } from './fold.ts';
 import type { ClusterHistory } from './history.ts';
 import { countBits, countMinutes, encodeMinutes, type Minutes, spanOf, unite } from './minutes.ts';
 import { decodeProfile, encodeProfile, peakAt } from './profile.ts';
 import { isDcgm, type Series } from './series.ts';
+import { SHORTEST_STANDSTILL } from './standstills.ts';
 
-const isStill = ({ sample }: Series): boolean => sample.signal === 'energy';
+const isStill = ({ sample }: Series): boolean => sample.signal === 'energy' || sample.signal === 'steady_power';
+const moves = ({ sample }: Series): boolean => sample.low !== sample.peak || sample.signal === 'energy_rise';
 const readingKey = ({ sample }: Series): string => keyOf(sample.source, sample.exporter, sample.device, sample.hour);
 
 /** Its peaks in the five minutes that lie wholly in the given ones. */
@@ -54,11 +55,20 @@ function outside(one: Series, still: Minutes): Series | null {
 /** Without its values. The device was there all the same, and so was its holder. */
 const presenceOf = (one: Series): Series => ({ ...one, sample: { ...one.sample, signal: 'energy', profile: null } });
 
-/** Takes out what an exporter said of a device while its energy counter stood still. Other sources still count. */
+/** The rows that show when one device's readings of an hour stood still. Power stands in for a missing energy counter. */
+function standstillsOf(readings: Series[]): Series[] {
+  const counters = readings.filter(({ sample }) => sample.signal === 'energy');
+  if (counters.length > 0 || readings.some(({ sample }) => sample.signal === 'energy_rise')) return counters;
+  const moving = readings.filter((one) => !isStill(one) && moves(one));
+  const onlyPowerIsStuck = moving.length > 0 && moving.every(({ sample }) => sample.signal !== 'power');
+  return onlyPowerIsStuck ? [] : readings.filter(isStill);
+}
+
+/** Takes out what an exporter said of a device while it was frozen. Other sources still count. */
 export function withoutFrozen(series: Series[], idle: number): Series[] {
   if (!series.some(isStill)) return series;
   return [...groupBy(series, readingKey).values()].flatMap((readings) => {
-    const counters = readings.filter(isStill);
+    const counters = standstillsOf(readings);
     if (counters.length === 0) return readings;
     const still = counters.map(({ minutes }) => minutes).reduce(unite);
     if (showsLife(readings, counters, still, idle)) return readings;
@@ -69,6 +79,10 @@ export function withoutFrozen(series: Series[], idle: number): Series[] {
     });
   });
 }
+
+/** Whether a node's series of one hour are all that a frozen exporter would give: none moves, and none is GKE's own. */
+export const areUnchanging = (series: Series[]): boolean =>
+  series.every((one) => !moves(one) && (one.sample.source === 'dcgm' || one.sample.source === 'csv'));
 
 /** Whether a node's readings of one hour never move, and leave out a Pod that held a GPU meanwhile. */
 function missesPod(readings: Series[], holders: Stored<'pod'>[]): boolean {

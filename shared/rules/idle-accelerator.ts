@@ -18,6 +18,9 @@ import { floorOf, nodesRemovedWith } from '../sizing/floor.ts';
 import type { Facts } from './facts.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
+const MAY_BE_FROZEN =
+  'No reading of its GPUs has moved, and a frozen exporter would look the same. Check with nvidia-smi before you stop it, and collect DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, which tells the two apart.';
+
 function findingOf(
   workload: Workload,
   { usage, after, unrequested }: Extract<Idleness, { is: 'idle' }>,
@@ -31,6 +34,8 @@ function findingOf(
   const held = `${round(accelerators)} × ${model}`;
   const since = usage.idleSince ?? facts.scan.at - after;
   const idleFor = `${usage.lastWorkAt === null ? 'at least ' : ''}${formatDuration(facts.scan.until - since)}`;
+  // A server's own counters do not come through the exporter.
+  const mayBeFrozen = usage.mayBeFrozen && (usage.requests?.noneSince ?? null) === null;
   const evidence = {
     ...(unrequested && { measuredBy: 'requests' }),
     idleSince: formatTime(since),
@@ -38,6 +43,7 @@ function findingOf(
     usdLostSoFar: roundKnown(usage.idleUsd),
     lastWorkAt: usage.lastWorkAt === null ? null : formatTime(usage.lastWorkAt),
     coveragePercent: round(usage.coverage * 100, 1),
+    ...(mayBeFrozen && { exporterMayBeFrozen: true }),
     memoryUsedGib: usage.memoryPeak === null ? null : round(usage.memoryPeak / GIB, 1),
     model,
     nodes: nodeNames(nodes).slice(0, 20),
@@ -63,6 +69,7 @@ function findingOf(
   const fix = stopWorkload(workload, facts.scan.at);
   const staying = nodes.filter((node) => !removable.has(node)).length;
   const cautions = [
+    ...(mayBeFrozen ? [MAY_BE_FROZEN] : []),
     ...(fix.cautions ?? []),
     ...(staying < nodes.length ? [HARD_TO_GET_BACK] : []),
     ...(staying > 0

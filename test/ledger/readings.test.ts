@@ -46,6 +46,38 @@ describe('an energy counter', () => {
   });
 });
 
+describe('power, where there is no energy counter,', () => {
+  const flickers = (time) => 21.2 + ((time / 60) % 5) / 10;
+  const stillFor = (hours) => (time) => (time > hoursAgo(hours) ? 28.417 : flickers(time));
+  const rising = reading('energy', (time) => time * 6e4);
+
+  test.each([
+    [0, 'idle'],
+    [95, 'busy'],
+  ])('that stands still makes a reading of %d unknown, for that time only', (value, state) => {
+    const hours = hoursBy(held(reading('duty', value), reading('power', stillFor(2.5))), byHolder);
+    expect(hours).toEqual({ [`app ${state}`]: 1.517, 'app unknown': 2.483 });
+  });
+
+  test('that never moves in a short read leaves that time for a later read to class', () => {
+    const short = { from: hoursAgo(0.25) };
+    expect(hoursBy(held(reading('duty', 0, short), reading('power', 28.417, short))).idle).toBe(0.017);
+  });
+
+  test.each([
+    ['flickers', [reading('power', flickers)]],
+    ['rests for 20 minutes', [reading('power', stillFor(1 / 3))]],
+    ['is rounded to whole watts', [reading('power', 21)]],
+    ['is sampled too seldom to tell', [reading('power', 21.2, { period: 3600 })]],
+    ['is still while memory moves', [reading('power', 21.2), reading('memory_used', flickers)]],
+    ['is still beside a counter that rises', [reading('power', 21.2), rising]],
+    ["is still beside GKE's duty cycle", [reading('power', 21.2), reading('duty', 0, { source: 'node' })]],
+  ])('that %s leaves a GPU idle', (_, signals) => {
+    const hours = hoursBy(held(reading('duty', 0), ...signals));
+    expect(hours.idle).toBeCloseTo(4, 1);
+  });
+});
+
 describe('an exporter with no energy counter that has not noticed a running Pod', () => {
   const other = podSample('other', 'n1');
   const hoursOf = (signals, { pod = app, named = other, pool = 'gpu' } = {}) => {

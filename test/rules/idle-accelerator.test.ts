@@ -156,3 +156,29 @@ describe('does not fire', () => {
     expect(await idleOf(holding(0), { settings: { disabledRules: ['idle-accelerator'] } })).toEqual([]);
   });
 });
+
+describe('an exporter that could be frozen', () => {
+  function beside(value, own) {
+    const world = holding(workedUntil(3), { workloadKind: 'Job' });
+    return { ...world, series: [...world.series, series('n0', world.pod[0], value, own)] };
+  }
+
+  test('gives no finding once its power stands still', async () => {
+    expect(await idleOf(beside((time) => (time < hoursAgo(3) ? time % 70 : 28.417), { signal: 'power' }))).toEqual([]);
+  });
+
+  test('is the first caution where nothing in the data can tell', async () => {
+    const [{ evidence, fix }] = await idleOf(beside(2 ** 30, { signal: 'memory_used' }));
+    expect(evidence.exporterMayBeFrozen).toBe(true);
+    expect(fix.cautions[0]).toMatch(/frozen exporter.*nvidia-smi/);
+  });
+
+  test.each([
+    ['an energy counter that rises', (time) => time, { signal: 'energy' }],
+    ['power that flickers', (time) => 17 + (time % 7) / 10, { signal: 'power' }],
+    ["GKE's own duty cycle", 0, { source: 'node' }],
+  ])('is ruled out by %s', async (_, value, own) => {
+    const [{ evidence, fix }] = await idleOf(beside(value, own));
+    expect(JSON.stringify([evidence, fix])).not.toMatch(/frozen/i);
+  });
+});

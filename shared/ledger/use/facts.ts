@@ -25,6 +25,8 @@ export interface WorkloadUsage {
   coverage: number;
   /** The most memory in use in the short span, in bytes. */
   memoryPeak: number | null;
+  /** Whether it has enough samples in the short span only with hours in which no reading of their node moved. */
+  mayBeFrozen: boolean;
   requests?: Requests;
 }
 

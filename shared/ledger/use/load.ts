@@ -47,6 +47,7 @@ async function loadWorkloadUse(
       covered: { short: short.covered, long: long?.covered ?? 0 },
       coverage: short.heldHours > 0 ? short.sampledHours / short.heldHours : 0,
       memoryPeak: short.memoryPeak,
+      mayBeFrozen: short.unchangingHours > short.heldHours * (1 - thresholds.coverage / 100),
     };
     return [[workload, usage]];
   });

@@ -29,6 +29,7 @@ const RecentUse = WorkloadColumns.extend({
   heldHours: real(),
   sampledHours: real(),
   memoryPeak: real().nullable(),
+  unchangingHours: real(),
 });
 
 /** A row for each workload that held anything in a span. */
@@ -36,10 +37,12 @@ export function recentUseQuery(span: Span, scopes: string[], thresholds: Thresho
   const entries = ledgerWithin(span, scopes);
   return {
     sql: `
-      SELECT ${WORKLOAD}, MAX(work_ends), ${COVERED}, SUM(held_hours), SUM(sampled_hours), MAX(memory)
+      SELECT ${WORKLOAD}, MAX(work_ends), ${COVERED}, SUM(held_hours), SUM(sampled_hours), MAX(memory),
+        SUM(unchanging_hours)
       FROM (
         SELECT ${WORKLOAD}, MAX(${WORK_ENDS}) AS work_ends, MAX(accelerators) AS share, SUM(hours * part) AS held_hours,
-          SUM(IF(measure IS NULL, 0, hours * part)) AS sampled_hours, MAX(memory_peak) AS memory
+          SUM(IF(measure IS NULL, 0, hours * part)) AS sampled_hours, MAX(memory_peak) AS memory,
+          SUM(IF(unchanging, hours * part, 0)) AS unchanging_hours
         FROM (${entries.sql})
         WHERE held AND workload IS NOT NULL
         GROUP BY ${WORKLOAD}, node, device

@@ -107,6 +107,7 @@ export const EVIDENCE_FIELDS: Record<string, Fields> = {
     usdLostSoFar: usd('Lost so far', 'unpriced'),
     lastWorkAt: time('Last work', 'none seen'),
     coveragePercent: percent('Time with samples'),
+    exporterMayBeFrozen: plain('Exporter may be frozen'),
     memoryUsedGib: gib('Memory in use'),
     model: plain('Accelerator'),
     nodes: plain('Nodes'),

@@ -80,8 +80,8 @@ export function monitoringSteps(collection: Collection, scan: Scan, context: Liv
       );
     }
     yield* someOrAll(dcgm('DEV_FB_USED'), survey.lackingMemory);
-    yield* someOrAll(dcgm('DEV_POWER_USAGE'), survey.unconfirmedIdle);
     yield* someOrAll(ENERGY, survey.seemingFrozen);
+    yield* someOrAll(dcgm('DEV_POWER_USAGE'), survey.unconfirmedIdle);
   }
 
   /** Video work need not show as load. One reduced series says whether any GPU of the shard did some. */

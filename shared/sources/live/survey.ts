@@ -16,6 +16,9 @@ interface Device {
   hasMemory: boolean;
   /** Whether DCGM gave its load, and gave the same throughout some hour. */
   flat: boolean;
+  /** Whether that load was no work. */
+  flatAndIdle: boolean;
+  hasCounter: boolean;
   /** Whether its load was under `thresholds.busy` in some hour. */
   slack: boolean;
   /** By hour, the highest duty cycle. */
@@ -53,7 +56,15 @@ export class Survey {
   private deviceOf({ device: id, node, model }: Series['identity']): Device {
     const known = this.devices.get(id);
     if (known) return known;
-    const flags = { dcgm: false, mig: false, hasMemory: false, flat: false, slack: false };
+    const flags = {
+      dcgm: false,
+      mig: false,
+      hasMemory: false,
+      flat: false,
+      flatAndIdle: false,
+      hasCounter: false,
+      slack: false,
+    };
     const device = {
       id,
       node,
@@ -87,6 +98,7 @@ export class Survey {
       device.dcgm ||= identity.source === 'dcgm';
       device.mig ||= identity.migInstance !== null;
       device.hasMemory ||= signal === 'memory_used';
+      device.hasCounter ||= signal === 'energy';
       const mean = this.recentMean(points);
       if (mean === null) continue;
       if (signal === 'duty' || signal === 'engine') device.recentLoad = Math.max(device.recentLoad, mean);
@@ -97,7 +109,9 @@ export class Survey {
       const device = this.deviceOf(row);
       const peaks = device[row.signal];
       const isLoad = row.signal === 'duty' || !device.duty.has(row.hour);
-      device.flat ||= isLoad && row.source === 'dcgm' && row.samples > 1 && row.low === row.peak;
+      const flat = isLoad && row.source === 'dcgm' && row.samples > 1 && row.low === row.peak;
+      device.flat ||= flat;
+      device.flatAndIdle ||= flat && row.peak < this.idle;
       device.slack ||= isLoad && row.total / row.samples < this.busy;
       peaks.set(row.hour, Math.max(peaks.get(row.hour) ?? 0, row.peak));
     }
@@ -143,9 +157,11 @@ export class Survey {
     return this.where(({ flat }) => flat);
   }
 
-  /** GPUs with an hour that would be called idle, and no engine activity to confirm it. */
+  /** GPUs with an hour that would be called idle, and no engine activity to confirm it or no counter to show it fresh. */
   get unconfirmedIdle(): string[] {
-    return this.where((device) => device.engine.size === 0 && this.seemsIdle(device));
+    return this.where(
+      (device) => (device.engine.size === 0 && this.seemsIdle(device)) || (device.flatAndIdle && !device.hasCounter),
+    );
   }
 
   get fullGpus(): string[] {

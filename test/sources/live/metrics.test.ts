@@ -160,6 +160,23 @@ describe('DCGM', () => {
     expect(signalsOf(rows, 'video')).toEqual(['dcgm duty', 'dcgm memory_used', 'dcgm other']);
   });
 
+  test('gives the power of an idle GPU that only DCGM reports, unless it has an energy counter', async () => {
+    const dcgm = { [ENGINE]: flat(0), DCGM_FI_DEV_POWER_USAGE: flat(28.417) };
+    const { cluster, read } = await serve((main) => {
+      const pool = addPool(main, 'l4', 'g2-standard-8', { telemetry: ['dcgm'] });
+      for (const name of ['counted', 'uncounted']) addWorkload(pool, { name, team: 'a', load: idle, dcgm });
+    });
+    const type = 'prometheus.googleapis.com/DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION/counter';
+    const points = pointsOf(NOW - HOUR, NOW, (time) => ({ doubleValue: time }));
+    for (const item of renderMonitoring(cluster, { from: NOW - HOUR, to: NOW }))
+      if (item.metric.type.includes('GPU_UTIL') && item.metric.labels.pod?.startsWith('counted'))
+        google.monitoring.add([{ ...item, metric: { ...item.metric, type }, points }]);
+    const { rows } = await read();
+    const beyondUsual = (name) => signalsOf(rows, name).filter((signal) => /power|energy/.test(signal));
+    expect(beyondUsual('counted')).toEqual(['dcgm energy_rise']);
+    expect(beyondUsual('uncounted')).toEqual(['dcgm power', 'dcgm steady_power']);
+  });
+
   test('gives tensor and memory activity for the last hour, only where a stall is possible', async () => {
     const { read } = await serve((cluster) => {
       const pool = addPool(cluster, 'l4', 'g2-standard-8', BOTH);
