@@ -207,9 +207,11 @@ export function assembleCluster(snapshot: Snapshot, lastEntries: LedgerEntry[], 
     if (pod.phase === 'Failed') assembly.workload(pod.namespace, pod.workloadKind, pod.workload).failed.push(pod);
   if (!snapshot.read.has('pods')) {
     const listed = new Set(pods.map(({ node }) => node));
+    // A partial list lacks whole namespaces, whose Pods may share a node with those that it has.
+    const namespaces = new Set([null, ...snapshot.pod.map(({ namespace }) => namespace)]);
     for (const { namespace, workloadKind, workload, node: name, accelerators } of lastHolders(lastEntries)) {
       const node = assembly.nodes.get(name ?? '');
-      if (node && !listed.has(name))
+      if (node && !(listed.has(name) && namespaces.has(namespace)))
         assembly.hold(assembly.workload(namespace ?? '', workloadKind ?? '', workload ?? ''), node, null, accelerators);
     }
   }

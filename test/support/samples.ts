@@ -140,14 +140,17 @@ const READ_OF = { cluster: 'cluster', group: 'groups', node: 'nodes', pod: 'pods
 
 /** What a snapshot of a cluster reads in full. */
 export const snapshotKindsOf = (cluster) => [
-  ...Object.entries(READ_OF).flatMap(([list, kind]) => (cluster[list] ? [kind] : [])),
+  ...Object.entries(READ_OF).flatMap(([list, kind]) =>
+    cluster[list] && !cluster.partial?.includes(kind) ? [kind] : [],
+  ),
   ...(cluster.read ?? []),
 ];
 
 /**
  * Sources over a plain object, which a test may change between scans:
  *   { cluster, pool, group, node, pod, workload, namespace, event, ...: lists of samples; series: a list of series(),
- *     read: more kinds read in full, project: { quota, reservation, ...: lists of samples, read: [kinds] } }
+ *     read: more kinds read in full, partial: kinds whose list is not whole,
+ *     project: { quota, reservation, ...: lists of samples, read: [kinds] } }
  * A list that is left out was not read. Give several clusters as a list of such objects, each with a `scope`.
  */
 export function sourcesOf(world) {
@@ -155,7 +158,7 @@ export function sourcesOf(world) {
   const target = (scope) => ({ scope, access: {}, shards: 1 });
   const chunks = (lists) =>
     Object.entries(lists)
-      .filter(([kind, rows]) => Array.isArray(rows) && !['series', 'read'].includes(kind))
+      .filter(([kind, rows]) => Array.isArray(rows) && !['series', 'read', 'partial'].includes(kind))
       .map(([kind, rows]) => ({ kind, rows }));
   const completes = (kinds) => kinds.map((complete) => ({ complete }));
   return {

@@ -29,6 +29,8 @@ export interface DecodedController {
   fields: NonNullable<Controller['fields']>;
   /** Whether it is held back and would make accelerator Pods if it ran. */
   queued: boolean;
+  /** Whether its status counts Pods that run. */
+  hasPods: boolean;
 }
 
 /** The fields that decide which fix works, and what undoes it. */
@@ -49,6 +51,11 @@ function fixFields(item: Item): DecodedController['fields'] {
   });
   return Object.fromEntries(found);
 }
+
+/** Other kinds give these fields other types, so they are not in the schema. */
+const countsPods = ({ status }: Item): boolean =>
+  isItem(status) &&
+  [status.readyReplicas, status.numberReady, status.active].some((pods) => typeof pods === 'number' && pods > 0);
 
 const DEEPEST_TEMPLATE = 8;
 
@@ -89,6 +96,7 @@ export function decodeController(item: Item, stated: string, what: string): Deco
     uid: metadata.uid,
     fields: fixFields(item),
     queued: suspended && !ended && !scheduled && templates.length > 0,
+    hasPods: countsPods(item),
     sample: {
       namespace: metadata.namespace,
       kind,

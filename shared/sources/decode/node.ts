@@ -18,7 +18,7 @@ const RawNode = z.object({
     allocatable: Quantities,
     conditions: Conditions,
     images: listOf(z.unknown()),
-    nodeInfo: section({ kubeletVersion: maybeWord }),
+    nodeInfo: section({ kubeletVersion: maybeWord, kernelVersion: maybeWord }),
   }),
 });
 
@@ -33,8 +33,8 @@ export interface DecodedNode {
   sample: NodeSample | null;
   /** Unless the Node states its count, its pool knows better. */
   countedBy: Hardware['countedBy'];
-  /** Whether its kubelet has pulled any image, and so runs Pods. */
-  hasImages: boolean;
+  /** Whether it has what only a running kubelet writes. */
+  fromKubelet: boolean;
 }
 
 const DISCOVERY_LABEL = /^(feature\.node\.kubernetes\.io\/|nvidia\.com\/(gpu\.deploy\.|gfd\.|mig-))/;
@@ -71,7 +71,8 @@ export function decodeNode(item: Item, what: string): DecodedNode {
   // A node that lists no allocatable resources at all offers its capacity, as the API server's defaults have it.
   const allocatable = Object.keys(status.allocatable).length > 0 ? status.allocatable : status.capacity;
   const found = hardwareOf({ labels, capacity: status.capacity, allocatable, registered: registeredCards(item) });
-  const node = { type: 'node', name, pool, project, zone, hasImages: status.images.length > 0 } as const;
+  const fromKubelet = status.images.length > 0 || Boolean(status.nodeInfo.kernelVersion);
+  const node = { type: 'node', name, pool, project, zone, fromKubelet } as const;
   if (!found) return { ...node, sample: null, countedBy: 'nothing' };
 
   const { countedBy, ...hardware } = found;

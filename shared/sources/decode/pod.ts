@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { PodSample } from '../../../schemas/samples/kubernetes.ts';
 import { maxOf, sum } from '../../core/lists.ts';
 import { isFinished } from '../../fleet/holdings.ts';
-import { check, type Item, listOf, maybeCount, maybeTime, maybeWord, section, word, wordOr } from './fields.ts';
+import { check, type Item, isItem, listOf, maybeCount, maybeTime, maybeWord, section, word, wordOr } from './fields.ts';
 import { Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
 import { needsOf, otherDeviceOf, PodSpec } from './pod-spec.ts';
 
@@ -32,6 +32,8 @@ export interface DecodedPod {
   /** The name of each of its ResourceClaims; null for one that is yet to be made from its template. */
   claimNames: (string | null)[];
   localStorage: boolean;
+  /** Whether it has what only a running kubelet writes. */
+  fromKubelet: boolean;
 }
 
 const PHASES = ['Pending', 'Running', 'Succeeded', 'Failed'];
@@ -85,6 +87,7 @@ export function decodePod(item: Item, what: string): DecodedPod {
     sample,
     owner: ownerOf(metadata),
     claimNames: spec.resourceClaims.map(({ name, resourceClaimName }) => resourceClaimName ?? madeFor(name)),
+    fromKubelet: isItem(item.status) && Boolean(item.status.hostIP),
     localStorage: spec.volumes.some(({ hostPath, emptyDir }) => hostPath || (emptyDir && emptyDir.medium !== 'Memory')),
   };
 }

@@ -27,6 +27,8 @@ export class Contents {
   readonly clusters: DecodedCluster[] = [];
   readonly groups: Omit<GroupSample, 'pool'>[] = [];
   readonly objects: KubeObject[] = [];
+  /** The index in `objects` at which each list ends. */
+  readonly listEnds = new Set<number>();
   readonly series: Series[] = [];
   /** Each device's model, where a series of its own says it. */
   readonly models = new Map<string, string>();

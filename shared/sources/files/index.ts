@@ -1,7 +1,7 @@
 import type { Gap, Target } from '../../../schemas/scan.ts';
 import type { ExportRow } from '../../../schemas/tables/billing.ts';
 import type { ReadKind } from '../../../schemas/terms.ts';
-import { compareText, groupBy } from '../../core/lists.ts';
+import { compareText, groupBy, keyOf } from '../../core/lists.ts';
 import type { Sources } from '../../core/ports.ts';
 import { isClusterScope } from '../../core/scope.ts';
 import { hull } from '../../core/spans.ts';
@@ -73,14 +73,18 @@ function sortIntoScopes(files: Contents[], placement: Placement): Map<string, Sa
     scopes.set(scope, saved);
     return saved;
   };
+  // The pages of a listing are one list.
+  const paged = files.some(({ pages }) => pages.some(({ read, more }) => read === 'pods' && more));
   for (const file of files) {
     for (const cluster of file.clusters) at(placement.ofPlace(cluster.place, file)).described = cluster;
     for (const series of file.series) at(placement.ofSeries(series, file)).addSeries(series);
     for (const series of file.serving) at(placement.ofServing(series, file)).serving.push(series);
     for (const decoded of file.decoded) at(placement.ofDecoded(decoded, file)).addChunk(decoded.chunk, decoded.read);
-    for (const object of file.objects) {
+    let list = paged ? '' : file.path;
+    for (const [index, object] of file.objects.entries()) {
+      if (!paged && file.listEnds.has(index)) list = keyOf(file.path, index);
       const saved = at(placement.ofObject(object, file));
-      saved.addObject(object);
+      saved.addObject(object, list);
       if (object.type !== 'node' || object.sample) continue;
       saved.addChunk({ kind: 'event', rows: [plainNodeEvent(object.name)] }, null);
     }
@@ -154,7 +158,7 @@ export async function loadFiles(paths: string[], options: LoadOptions): Promise<
   const prepare = (series: Series): Series =>
     options.at === undefined ? withAlignment(series) : upTo(at, withAlignment(series));
   const all = [...sortIntoScopes(files, placement).values()].sort((a, b) => compareText(a.scope, b.scope));
-  for (const saved of all) saved.finish(groups, prepare, partial);
+  for (const saved of all) saved.finish(groups, prepare, partial, at);
   const scopes = all.filter((saved) => saved.matters);
   const rows = scopes.map(({ hours }) => hours);
   const { from, until } = windowOf(files, rows, moment, options.window);

@@ -147,6 +147,7 @@ export class ReplySink implements DocumentSink {
     const more = Boolean(reply.nextPageToken || (isItem(reply.metadata) && reply.metadata.continue));
     for (const omission of omissions) this.contents.doubts.add(omission);
     if (listing.size === 0 && !more) this.contents.doubts.add('it holds an empty list, which proves nothing');
+    this.contents.listEnds.add(this.contents.objects.length);
     const empty = { listing: kind, read: KIND_READS.get(kind) ?? null };
     for (const { listing: name, read } of listing.size === 0 ? [empty] : listing.outcomes.values()) {
       this.contents.pages.push({ listing: name, read, more, partial: omissions.length > 0 });

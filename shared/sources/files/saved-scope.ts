@@ -13,6 +13,7 @@ import type { DecodedCluster } from '../decode/cluster.ts';
 import { Inventory } from '../decode/inventory.ts';
 import type { KubeObject } from '../decode/objects.ts';
 import { droppedGap, foldAll, type Series, SeriesSet } from '../decode/series.ts';
+import { PodListEvidence } from './pod-list.ts';
 import type { RowsByHour } from './window.ts';
 
 const OBJECT_READS: Partial<Record<KubeObject['type'], ReadKind>> = { node: 'nodes', pod: 'pods', claim: 'claims' };
@@ -40,19 +41,17 @@ export class SavedScope {
   private readonly rows = new Map<SampleKind, Map<string, unknown>>();
   private readonly reads = { snapshot: new Set<ReadKind>(), metrics: new Set<ReadKind>() };
   private chunks: SampleChunk[] = [];
-  /** A node that runs anything runs Pods of kube-system, so a list of all Pods has some. */
-  private readonly systemPods = { expected: false, listed: false };
+  private readonly podList = new PodListEvidence();
 
   constructor(scope: string) {
     this.scope = scope;
   }
 
-  addObject(object: KubeObject): void {
+  addObject(object: KubeObject, list: string): void {
     this.inventory.addDecoded(object);
     const read = OBJECT_READS[object.type];
     if (read) this.reads.snapshot.add(read);
-    this.systemPods.expected ||= object.type === 'node' && object.hasImages;
-    this.systemPods.listed ||= object.type === 'pod' && object.sample.namespace === 'kube-system';
+    this.podList.add(object, list);
     if (object.type === 'pod' && (isExporter(object.sample.name) || object.owner?.kind === 'DaemonSet'))
       this.exporterNodes.set(object.sample.name, object.sample.node);
   }
@@ -80,6 +79,7 @@ export class SavedScope {
     groups: Map<string, Omit<GroupSample, 'pool'>>,
     prepare: (series: Series) => Series,
     partial: Set<ReadKind>,
+    at: number,
   ): void {
     const { cluster, pools = [] } = this.described ?? {};
     const series = this.series.all
@@ -106,8 +106,10 @@ export class SavedScope {
     const { rows, dropped } = foldAll(series);
     this.hours = groupBy(rows, ({ hour }) => hour);
     if (dropped > 0) this.reasons.push(droppedGap(this.scope, dropped).reason);
-    if (this.systemPods.expected && !this.systemPods.listed && this.reads.snapshot.delete('pods')) {
-      this.reasons.push('No Pod of kube-system is in the files, so other Pods may be missing too. Save them with -A.');
+    const shortfall = this.reads.snapshot.has('pods') ? this.podList.shortfall(series, at) : null;
+    if (shortfall !== null) {
+      this.reads.snapshot.delete('pods');
+      this.reasons.push(`${shortfall}, so other Pods may be missing. Save them all, with -A.`);
     }
     for (const kind of partial) {
       this.reads.snapshot.delete(kind);

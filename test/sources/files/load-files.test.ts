@@ -247,25 +247,3 @@ test("a folder's hidden files, settings and database are passed over", async () 
   });
   expect(names(read.first.node)).toEqual(['n0']);
 });
-
-describe('Pods beside Nodes that have pulled images', () => {
-  const node = rawNode();
-  const pulled = { ...node, status: { ...node.status, images: [{ names: ['gke.gcr.io/kube-proxy:v1.34.1'] }] } };
-  const proxy = rawPod({
-    name: 'kube-proxy',
-    node: 'cpu',
-    metadata: { namespace: 'kube-system' },
-    spec: { containers: [] },
-  });
-
-  test('are not all Pods if none is of kube-system, and those that are given still count', async () => {
-    const { first, gaps } = await readSaved({ objects: rawList(pulled, rawPod()) });
-    expect([first.complete, names(first.pod)]).toEqual([['nodes'], ['p0']]);
-    expect(gaps).toEqual([expect.stringMatching(/kube-system.*-A/)]);
-  });
-
-  test('are all Pods if any file has one of kube-system', async () => {
-    const { first, gaps } = await readSaved({ objects: rawList(pulled, rawPod()), system: rawList(proxy) });
-    expect([first.complete, gaps]).toEqual([['nodes', 'pods'], []]);
-  });
-});
