@@ -54,9 +54,15 @@ function findingOf(draft: Draft, won: Draft['claims'], at: number, thresholds: T
   };
 }
 
-/** Buying a pool's nodes otherwise, above all for a year, must wait for the advice that would need fewer of them. */
-const buysPool = (draft: Draft): number =>
-  Number(categoryOf(draft) === 'buying' && draft.subject.kind === 'pool' && draft.basis === 'steady');
+/**
+ * Waste is removed before what is left is bought more cheaply, and a pool is bought otherwise, above all for a year, last.
+ * So no buying advice can change what waste is worth. What is worth nothing stands in the way of neither.
+ */
+function turnOf(draft: Draft, worth: number | null): number {
+  if (worth === 0) return 3;
+  if (categoryOf(draft) === 'waste') return 0;
+  return draft.subject.kind === 'pool' && draft.basis === 'steady' ? 2 : 1;
+}
 
 /**
  * Grants each piece of capacity to one finding: the one nearest the cause, and among equals the one worth most. Advice
@@ -68,7 +74,7 @@ export function settle(drafts: readonly Draft[], at: number, thresholds: Thresho
     .sort(
       (a, b) =>
         a.draft.rank - b.draft.rank ||
-        buysPool(a.draft) - buysPool(b.draft) ||
+        turnOf(a.draft, a.worth) - turnOf(b.draft, b.worth) ||
         (b.worth ?? 0) - (a.worth ?? 0) ||
         compareText(a.draft.id, b.draft.id),
     );

@@ -61,6 +61,16 @@ test('a subject follows one piece of advice, and the other is folded under it un
   expect(foldFindings([{ ...lead, snooze: {} }, other])).toHaveLength(2);
 });
 
+test('buying advice that is worth more changes nothing about waste, unless that is worth nothing', () => {
+  const spot = draft('spot-candidate', RANK.advice, { a: 500 });
+  const smaller = draft('smaller', RANK.advice, { a: 80 });
+  const [lead, other] = settled(spot, smaller);
+  expect({ ...lead, alternatives: [] }).toEqual(settled(smaller)[0]);
+  expect(lead).toMatchObject({ severity: 'warning', alternatives: [{ id: 'spot-candidate', usdPerMonth: 500 }] });
+  expect(other).toMatchObject({ usdPerMonth: 0, alternativeTo: 'smaller' });
+  expect(settled(spot, draft('smaller', RANK.advice, { a: 0 }))[0]).toMatchObject({ id: spot.id, usdPerMonth: 500 });
+});
+
 test("a pool's commitment gives way to advice that needs fewer of its nodes, although it is worth more", () => {
   const commitment = {
     ...draft('commit', RANK.advice, { a: 90, b: 90 }),
