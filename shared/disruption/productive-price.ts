@@ -1,10 +1,12 @@
 import type { ProductivePrice } from '../../schemas/disruption.ts';
+import type { PriceNote } from '../../schemas/finding.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
 import type { Consumption } from '../../schemas/terms.ts';
 import { HOUR, MINUTE } from '../../schemas/time.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
 import { LONGEST_FLEX_START } from '../catalog/offers.ts';
 import type { PriceBook } from '../catalog/prices/book.ts';
+import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { maxOf, sum, unique } from '../core/lists.ts';
 import { regionOf } from '../core/scope.ts';
 import type { Node, Workload } from '../fleet/fleet.ts';
@@ -56,21 +58,19 @@ function estimate(workload: Workload, option: Consumption, rates: Rates, setting
   return { ...there, perSecond: there.perSecond + unexplained };
 }
 
-function nodeUsdPerHour({ sample, pool, price }: Node, consumption: Consumption, prices: PriceBook): number | null {
-  if (consumption === sample.consumption) return price?.usdPerHour ?? null;
+function priceAs({ sample, pool, price }: Node, consumption: Consumption, prices: PriceBook): PriceNote | null {
+  if (consumption === sample.consumption) return price;
   const { autopilot, location } = pool.cluster;
   const region = sample.region ?? (location ? regionOf(location) : null);
-  return (
-    prices.node({ ...sample, region, consumption, autopilot, reservation: null, proposed: true })?.usdPerHour ?? null
-  );
+  return prices.node({ ...sample, region, consumption, autopilot, reservation: null, proposed: true });
 }
 
 function heldUsdPerHour({ holdings }: Workload, consumption: Consumption, prices: PriceBook): number | null {
   let total = 0;
   for (const { node, charged } of holdings) {
-    const usd = nodeUsdPerHour(node, consumption, prices);
-    if (usd === null) return null;
-    total += (usd * charged) / node.sample.accelerators;
+    const price = priceAs(node, consumption, prices);
+    if (!price) return null;
+    total += (price.usdPerHour * (1 - sustainedUseOf(price)) * charged) / node.sample.accelerators;
   }
   return total;
 }

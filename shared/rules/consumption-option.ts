@@ -9,7 +9,7 @@ import type { Holding, Pool, Workload } from '../fleet/fleet.ts';
 import { isBatch } from '../fleet/workloads.ts';
 import { commitTo, LONGEST_BOOKING, steadyNodes } from '../sizing/commitment.ts';
 import { floorOf } from '../sizing/floor.ts';
-import { outcomeOf, savesEnough } from '../sizing/money.ts';
+import { outcomeOf, savesEnough, savingPercentOf } from '../sizing/money.ts';
 import { type Advice, fixOf, leavingCautions, nodesText, planOf, stepsOf } from '../sizing/move.ts';
 import { poolNameFor, shapeOf } from '../sizing/new-pool.ts';
 import { boughtOtherwise, paysOnDemand } from '../sizing/purchase.ts';
@@ -28,7 +28,7 @@ function rebuy(option: 'flex_start' | 'calendar', pool: Pool, holdings: Holding[
   const to = boughtOtherwise(option, holdings, pool, facts.prices);
   const outcome = to && outcomeOf(holdings, to, floorOf(facts, settings));
   if (!to || !outcome || !savesEnough(outcome, settings.rules['consumption-option'].minSaving)) return null;
-  const savingPercent = round((100 * outcome.value) / outcome.freed, 0);
+  const savingPercent = savingPercentOf(outcome);
   const accelerators = sum(holdings, (holding) => holding.accelerators);
   return { to, outcome, savingPercent, accelerators, claims: outcome.claims() };
 }

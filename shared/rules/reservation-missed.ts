@@ -2,7 +2,6 @@ import type { Fix } from '../../schemas/finding.ts';
 import { aboutReservation } from '../capacity/about.ts';
 import { countsNodes } from '../capacity/needs.ts';
 import type { Reservation } from '../capacity/reservations.ts';
-import { isTpu } from '../catalog/accelerators.ts';
 import type { PriceBook } from '../catalog/prices/book.ts';
 import { groupBy } from '../core/lists.ts';
 import { count, listSome } from '../core/words.ts';
@@ -15,7 +14,7 @@ import { acceleratorsOn, nodeNames } from '../fleet/nodes.ts';
 import { ontoReservation } from '../sizing/reserved-pool.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
-type Miss = { node: Node; reservation: Reservation };
+type Miss = { node: Node; reservation: Reservation; moves: boolean };
 
 /** The reservation is paid for already, so the move saves the node's whole price, less Autopilot's premium. */
 function claimMove(node: Node, moves: boolean, prices: PriceBook): Claim[] {
@@ -28,17 +27,6 @@ function whyMissed({ sample }: Pool, reservation: Reservation): string {
   if (reservation.sample.specific) return 'only nodes that name the reservation can use it';
   if (sample?.reservationAffinity === 'none') return 'the pool is set to use no reservation';
   return 'the nodes differ from it in a property such as Local SSDs or the minimum CPU platform';
-}
-
-/**
- * What one fix moves. Where GKE makes the nodes, Pods either name one reservation or take any that needs no naming,
- * so it is the choice that moves the most nodes. TPU Pods can only name one.
- */
-function movedByFix(pool: Pool, misses: Miss[]): Miss[] {
-  if (isEditable(pool)) return misses;
-  const reachable = misses.filter(({ reservation }) => reservation.sample.specific || !isTpu(pool.machine.model));
-  const choices = groupBy(reachable, ({ reservation }) => (reservation.sample.specific ? reservation : null));
-  return [...choices.values()].sort((a, b) => b.length - a.length)[0] ?? [];
 }
 
 function fixFor(pool: Pool, moved: Miss[], left: number): Fix {
@@ -67,7 +55,7 @@ function fixFor(pool: Pool, moved: Miss[], left: number): Fix {
 function finding(pool: Pool, misses: [Miss, ...Miss[]], prices: PriceBook): Verdict {
   const nodes = misses.map(({ node }) => node);
   const moves = [...groupBy(misses, ({ reservation }) => reservation)];
-  const fixed = new Set(movedByFix(pool, misses));
+  const fixed = misses.filter(({ moves }) => moves);
   const names = listSome(moves.map(([{ sample }]) => sample.name));
   const because = whyMissed(pool, misses[0].reservation);
   return {
@@ -76,7 +64,7 @@ function finding(pool: Pool, misses: [Miss, ...Miss[]], prices: PriceBook): Verd
     severity: 'warning',
     summary: `It pays on demand for ${count(nodes.length, 'node')} that the unused reservation ${names} has room for: ${because}.`,
     accelerators: acceleratorsOn(nodes),
-    claims: misses.flatMap((miss) => claimMove(miss.node, fixed.has(miss), prices)),
+    claims: misses.flatMap((miss) => claimMove(miss.node, miss.moves, prices)),
     evidence: {
       because,
       nodes: nodeNames(nodes).slice(0, 20),
@@ -85,7 +73,7 @@ function finding(pool: Pool, misses: [Miss, ...Miss[]], prices: PriceBook): Verd
         return { project, zone, name, reserved, inUse, nodes: moved.length };
       }),
     },
-    fix: fixFor(pool, [...fixed], misses.length - fixed.size),
+    fix: fixFor(pool, fixed, misses.length - fixed.length),
     related: moves.map(([reservation]) => findingId('unused-reservation', aboutReservation(reservation))),
   };
 }
@@ -97,9 +85,11 @@ export const reservationMissed: Rule<'waste'> = {
   needs: ['cluster'],
   *judge({ clusters, projects, capacity, prices }) {
     const own = new Map(clusters.flatMap(({ nodes }) => nodes.map((node) => [node.key, node])));
-    const all = [...capacity.beside].flatMap(([reservation, { missed }]) =>
-      missed.flatMap(({ key }) => own.get(key) ?? []).map((node) => ({ node, reservation })),
-    );
+    const all = [...capacity.beside].flatMap(([reservation, { missed, movable }]) => {
+      const moving = new Set(movable.map(({ key }) => key));
+      const nodes = missed.flatMap(({ key }) => own.get(key) ?? []);
+      return nodes.map((node) => ({ node, reservation, moves: moving.has(node.key) }));
+    });
     const misses = groupBy(all, ({ node }) => node.pool);
     const known = new Set(projects.filter(({ read }) => read.has('reservations')).map(({ name }) => name));
     for (const { pools, project, read } of clusters) {

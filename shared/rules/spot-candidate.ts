@@ -8,7 +8,7 @@ import type { About } from '../fleet/about.ts';
 import type { Workload } from '../fleet/fleet.ts';
 import { isBatch } from '../fleet/workloads.ts';
 import { floorOf } from '../sizing/floor.ts';
-import { outcomeOf, savesEnough } from '../sizing/money.ts';
+import { outcomeOf, savesEnough, savingPercentOf } from '../sizing/money.ts';
 import { fixOf, nodesText, stepsOf } from '../sizing/move.ts';
 import { poolNameFor } from '../sizing/new-pool.ts';
 import { boughtOtherwise, paysOnDemand } from '../sizing/purchase.ts';
@@ -52,7 +52,7 @@ function judge(workload: Workload, about: About, facts: Facts, settings: Setting
 
   const steps = stepsOf({ from: pool, holdings, to, outcome, name: poolNameFor(about, 'spot') }, facts);
   const { save, restart } = checkpointTimes(workload, settings);
-  const savingPercent = round((100 * outcome.value) / outcome.freed, 0);
+  const savingPercent = savingPercentOf(outcome);
   const { basis, checkpointMinutes } = spot;
   const between = formatDuration(spot.meanHoursBetween * HOUR);
   const kept = workload.holdings.length - holdings.length;

@@ -5,7 +5,8 @@ import { aboutReservation } from '../capacity/about.ts';
 import { coveredShare } from '../capacity/commitments.ts';
 import { spareOf } from '../capacity/missed.ts';
 import { type Lock, type Reservation, reservationKey, usdPerHourOf } from '../capacity/reservations.ts';
-import { modelTitle } from '../catalog/accelerators.ts';
+import { isTpu, modelTitle } from '../catalog/accelerators.ts';
+import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { keyOf, round, unique } from '../core/lists.ts';
 import { command } from '../core/shell.ts';
 import { formatTime, HOURS_PER_MONTH } from '../core/time.ts';
@@ -31,6 +32,8 @@ interface Use {
   spare: number;
   surplus: number;
   missed: Node[];
+  /** The missed nodes that one fix of their pool moves. */
+  movable: Node[];
   /** The most in use that is known of, and the most in the last week. */
   peak: number;
   weekPeak: number;
@@ -119,17 +122,26 @@ function shrink(reservation: Reservation, use: Use): Fix {
   };
 }
 
+const nodesOf = (nodes: Node[]): string =>
+  `${count(nodes.length, 'node')} of ${listSome(unique(nodes.map(({ pool }) => pool.name)))}`;
+
 function fixFor(reservation: Reservation, use: Use): Fix {
-  const { lock } = reservation;
-  const pools = listSome(unique(use.missed.map(({ pool }) => pool.name)));
-  const move = use.missed.length > 0 && `Move ${count(use.missed.length, 'node')} of ${pools} onto it.`;
+  const { lock, sample } = reservation;
+  const moving = new Set(use.movable);
+  const left = use.missed.filter((node) => !moving.has(node));
+  const why =
+    isTpu(sample.model) && !sample.specific
+      ? 'TPU nodes that GKE makes can use only a specific reservation. Ask your Google account team for one in its place'
+      : 'GKE makes them, and their Pods can select only one reservation, or only those that need no naming. Scan again once the others have moved';
+  const move = moving.size > 0 && `Move ${nodesOf(use.movable)} onto it.`;
+  const stay = left.length > 0 && `It has room for ${nodesOf(left)} that cannot move onto it now: ${why}.`;
   const rest: Fix =
     use.surplus === 0
       ? { summary: '', commands: [] }
       : lock
         ? { summary: `${LOCKS[lock]}: put work on it, or share it with a project that can.`, commands: [] }
         : shrink(reservation, use);
-  return { ...rest, summary: [move, rest.summary, lock && renewal(reservation, use)].filter(Boolean).join(' ') };
+  return { ...rest, summary: [move, stay, rest.summary, lock && renewal(reservation, use)].filter(Boolean).join(' ') };
 }
 
 function claimsOn(reservation: Reservation, use: Use): Claim[] {
@@ -139,11 +151,12 @@ function claimsOn(reservation: Reservation, use: Use): Claim[] {
   const monthly = (accelerators: number): number | null => usdPerHourOf(reservation, accelerators * HOURS_PER_MONTH);
   const kept = neededOf(reservation, use);
   const shrinks = !lock && waitFor(kept, use) === 0;
+  const released = sample.reserved - Math.max(kept, committedOf(reservation));
   return [
     {
       key: keyOf('reservation', reservationKey({ ...sample, scope })),
       usdPerMonth: monthly(surplus),
-      cashUsdPerMonth: shrinks ? monthly(sample.reserved - Math.max(kept, committedOf(reservation))) : 0,
+      cashUsdPerMonth: shrinks ? monthly(released * (1 - sustainedUseOf(price))) : 0,
       price,
       node: null,
     },
@@ -166,6 +179,7 @@ function judge(reservation: Reservation, { capacity, scan, projects, sizing }: F
     spare,
     surplus: spare - acceleratorsOn(missed),
     missed,
+    movable: missed.length > 0 ? (beside?.movable ?? []) : [],
     peak: Math.max(weekPeak, past?.peak ?? 0),
     weekPeak,
     onDemandBeside: beside?.accelerators ?? 0,

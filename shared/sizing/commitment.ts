@@ -3,8 +3,8 @@ import type { Settings } from '../../schemas/settings/index.ts';
 import { DAY, HOUR } from '../../schemas/time.ts';
 import type { CapacityFacts } from '../capacity/facts.ts';
 import { isTpu } from '../catalog/accelerators.ts';
-import { machineOf, seriesOf } from '../catalog/machines.ts';
-import { OWN_SOURCE } from '../catalog/prices/book.ts';
+import { machineOf } from '../catalog/machines.ts';
+import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { groupBy, keyOf, round, sum } from '../core/lists.ts';
 import { command } from '../core/shell.ts';
 import { count } from '../core/words.ts';
@@ -112,21 +112,11 @@ function reserveCommands(pool: Pool, nodes: Node[], { capacity }: FleetWithSizin
   );
 }
 
-/** What a whole month of use takes off N1 machines and their GPUs. No other machine with accelerators has it. */
-const SUSTAINED_USE = 0.3;
-
-/** The discount that steady nodes get without a commitment, and that their price leaves out. Only a list price does. */
-function sustainedUseOf({ machine, price }: Pool): number {
-  const listed =
-    price !== null && ['list', 'estimate'].includes(price.origin ?? '') && !price.source.includes(OWN_SOURCE);
-  return listed && seriesOf(machine.machineType ?? '') === 'n1' ? SUSTAINED_USE : 0;
-}
-
 /** Reserving some nodes under a one-year commitment. Null if that has no price, or saves too little. */
 export function commitTo(pool: Pool, nodes: Node[], facts: FleetWithSizing, minSaving: number): Advice | null {
   const price = boughtAs('cud_1y', hostOf(pool), pool, facts.prices)?.price;
   // Committed use earns no sustained-use discount, so the commitment saves only what it takes off beyond that.
-  const sustained = sustainedUseOf(pool);
+  const sustained = sustainedUseOf(pool.price);
   const saving = price && pool.price ? 1 - price.usdPerHour / (pool.price.usdPerHour * (1 - sustained)) : 0;
   if (saving <= 0 || saving < minSaving / 100) return null;
   const part = saving * (1 - sustained);
@@ -134,7 +124,7 @@ export function commitTo(pool: Pool, nodes: Node[], facts: FleetWithSizing, minS
   return {
     accelerators: nodes.length * pool.machine.accelerators,
     steady: true,
-    claims: nodes.flatMap((node) => claimNode(node, { value: part, cash: part })),
+    claims: nodes.flatMap((node) => claimNode(node, { value: part, cash: saving })),
     evidence: {
       option: 'reservation',
       savingPercent: round(100 * saving, 0),

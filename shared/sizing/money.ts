@@ -1,6 +1,7 @@
 import type { FleetWithCapacity } from '../capacity/facts.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
-import { sum, unique } from '../core/lists.ts';
+import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
+import { round, sum, unique } from '../core/lists.ts';
 import { HOURS_PER_MONTH } from '../core/time.ts';
 import { type Claim, claimHolding, claimNode, monthlyUsd } from '../fleet/claims.ts';
 import type { Holding, Node, Pool } from '../fleet/fleet.ts';
@@ -26,12 +27,16 @@ export interface Outcome {
   /** The capacity that is given up: what the Pods hold, and the rest of the nodes that they vacate. */
   freed: number;
   cost: number;
-  /** `freed` less `cost`. */
+  /** The sustained-use discount that `freed` earns and the new nodes would not. */
+  lostDiscount: number;
+  /** `freed` less `cost` and `lostDiscount`. */
   value: number;
-  /** The vacated nodes less `cost`: the fall in the bill if nothing kept them. Under 0 if it would rise. */
+  /** The fall in the bill if nothing kept the vacated nodes. Under 0 if it would rise. */
   possibleCash: number;
-  /** The removed nodes less `cost`. */
+  /** The fall in the bill once the removed nodes are gone. */
   cash: number;
+  /** What is billed for `freed`, after sustained use. */
+  billed: number;
   claims(): Claim[];
 }
 
@@ -40,7 +45,9 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
   const priced = holdings.every(({ node }) => node.price) && to?.host.price !== null;
   const amount = (node: Node, accelerators: number): number =>
     priced ? (monthlyUsd(node, accelerators) ?? 0) : accelerators;
-  const whole = (nodes: Node[]): number => sum(nodes, (node) => amount(node, node.sample.accelerators));
+  const net = (node: Node, accelerators: number): number =>
+    amount(node, accelerators) * (priced ? 1 - sustainedUseOf(node.price) : 1);
+  const whole = (nodes: Node[], by: typeof amount): number => sum(nodes, (node) => by(node, node.sample.accelerators));
   const perNode = priced ? (to?.host.price?.usdPerHour ?? 0) * HOURS_PER_MONTH : (to?.host.accelerators ?? 0);
   const cost = perNode * (to?.nodes ?? 0) * (to?.stretch ?? 1);
 
@@ -48,21 +55,29 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
   const { vacated, removed } = scaleDown(holdings, floor);
   const left = new Set(vacated);
   const amongOthers = holdings.filter(({ node }) => !left.has(node));
-  const freed = whole(vacated) + sum(amongOthers, ({ node, charged }) => amount(node, charged));
-  const cash = whole(removed) - cost;
+  const givenUp = (by: typeof amount): number =>
+    whole(vacated, by) + sum(amongOthers, ({ node, charged }) => by(node, charged));
+  const [freed, billed] = [givenUp(amount), givenUp(net)];
+  // The discount is assumed for the old nodes, so the new ones cannot count on more of it than those have.
+  const discount = freed > 0 ? 1 - billed / freed : 0;
+  const kept = Math.min(discount, sustainedUseOf(to?.host.price ?? null));
+  const lostDiscount = freed * (discount - kept);
+  const cash = whole(removed, net) - cost * (1 - kept);
   return {
     vacated,
     removed,
     priced,
     freed,
     cost,
-    value: freed - cost,
-    possibleCash: whole(vacated) - cost,
+    lostDiscount,
+    value: freed - lostDiscount - cost,
+    possibleCash: whole(vacated, net) - cost * (1 - kept),
     cash,
+    billed,
     claims() {
-      const value = Math.max(0, 1 - cost / freed);
+      const value = Math.max(0, 1 - (cost + lostDiscount) / freed);
       const going = new Set(removed);
-      const cashPart = cash > 0 ? cash / whole(removed) : 0;
+      const cashPart = cash > 0 ? cash / whole(removed, net) : 0;
       return [
         ...vacated.flatMap((node) => claimNode(node, { value, cash: going.has(node) ? cashPart : 0 })),
         ...amongOthers.flatMap((holding) => claimHolding(holding, { value, cash: 0 })),
@@ -72,8 +87,12 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
 }
 
 /** Whether a move that is made for its price alone saves enough, in percent, in whole nodes. */
-export const savesEnough = ({ priced, possibleCash, freed }: Outcome, minSaving: number): boolean =>
-  priced && possibleCash > 0 && possibleCash >= (freed * minSaving) / 100;
+export const savesEnough = ({ priced, possibleCash, billed }: Outcome, minSaving: number): boolean =>
+  priced && possibleCash > 0 && possibleCash >= (billed * minSaving) / 100;
+
+/** By how many percent a move makes what it gives up cheaper. */
+export const savingPercentOf = ({ value, freed, lostDiscount }: Outcome): number =>
+  round((100 * value) / (freed - lostDiscount), 0);
 
 export const poolsOf = (holdings: Holding[]): Pool[] => unique(holdings.map(({ node }) => node.pool));
 

@@ -150,6 +150,8 @@ function moveCautions({ from, holdings, to, outcome }: Move, creates: boolean): 
   return [
     outcome.cash <= 0 &&
       'The old nodes that go do not pay for the new ones, so the bill does not fall until more of them are emptied.',
+    outcome.lostDiscount > 0 &&
+      'The saving is counted after the sustained-use discount that the old nodes earn. An invoiced account has no such discount, and saves more.',
     'Changing a Pod template restarts its Pods. A Job takes the change when it is next created.',
     pods.includes(null) &&
       'The Pods were not read: their CPU and memory are not in the plan, and other Pods may keep the old nodes up.',

@@ -91,3 +91,28 @@ test('TPU nodes that GKE makes save no cash on a reservation that cannot be name
     { cashUsdPerMonth: 0, fix: { summary: expect.stringMatching(/only a specific reservation/) } },
   ]);
 });
+
+test('a reservation is told to take only the nodes that can move onto it', async () => {
+  const fixes = async (machine, own) =>
+    Object.fromEntries(
+      (await fired('unused-reservation', capacityWorld(machine, own))).map(({ subject, fix }) => [
+        subject.name,
+        fix.summary,
+      ]),
+    );
+  const reservation = [reservationSample({ name: 'a', reserved: 1 }), reservationSample({ name: 'b' })];
+  expect(await fixes(A100, { reservation, node: nodes(3, { pool: 'nap-a2' }) })).toEqual({
+    a: expect.stringMatching(/^It has room for 1 node of nap-a2 that cannot move/),
+    b: 'Move 2 nodes of nap-a2 onto it.',
+  });
+
+  const node = nodes(2, { ...TPU_HOST, pool: 'nap-tpu' });
+  const any = tpuReservation({ name: 'any', specific: false });
+  expect((await fixes(TPU_HOST, { reservation: [any], node })).any).toMatch(
+    /^It has room .* cannot move.*only a specific/,
+  );
+  expect(await fixes(TPU_HOST, { reservation: [any, tpuReservation({ name: 'named' })], node })).toEqual({
+    any: expect.not.stringMatching(/nap-tpu/),
+    named: 'Move 2 nodes of nap-tpu onto it.',
+  });
+});
