@@ -117,8 +117,10 @@ export type Survey = z.infer<typeof Survey>;
 export const Analysis = RawJudgement.extend({
   summary: FleetSummary,
   decisions: z.array(CheckpointDecision),
-  /** How each finding that was open ends if it is not found again; null if it stays open. */
-  endings: z.array(z.object({ id: z.string(), resolution: z.enum(RESOLUTIONS).nullable() })),
+  /** How each finding that was open ends if it is not found again; null if it stays open, perhaps in `doubt`. */
+  endings: z.array(
+    z.object({ id: z.string(), resolution: z.enum(RESOLUTIONS).nullable(), doubt: z.string().optional() }),
+  ),
 });
 export type Analysis = z.infer<typeof Analysis>;
 

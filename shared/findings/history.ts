@@ -142,15 +142,16 @@ export function advance(before: History | null, conclusion: Conclusion): { outco
   if (!current) return { outcome: { scan, summary, listedProjects, findings, resolved: [], current }, history: null };
 
   const doubt = doubts(conclusion, wellFounded);
-  const endings = new Map(conclusion.endings.map(({ id, resolution }) => [id, resolution]));
+  const endings = new Map(conclusion.endings.map((ending) => [ending.id, ending]));
   const off = new Set(conclusion.judgement.off);
   const resolved: TrackedFinding[] = [];
   const elsewhere: TrackedFinding[] = [];
   for (const finding of open.values()) {
     const closed = { ...finding, status: 'resolved', resolvedAt: now, unconfirmed: null } as const;
-    const unconfirmed = isGone(finding.scope) ? null : doubt(finding);
+    const ending = endings.get(finding.id);
+    const unconfirmed = isGone(finding.scope) ? null : (doubt(finding) ?? ending?.doubt ?? null);
     // One that an overlapping scan opened has no ending here, and so is no saving.
-    const resolution = endings.has(finding.id) ? (endings.get(finding.id) ?? null) : 'ended';
+    const resolution = ending ? ending.resolution : 'ended';
     const name = renamedTo.get(finding.scope);
     const withdrawn = name
       ? `its cluster is now known as ${scopeLabel(name)}`

@@ -69,6 +69,9 @@ export const claimNode = (node: Node, saving: Saving): Claim[] => [
   ...claimUnavailable(node, saving),
 ];
 
+/** The key of the node that a piece is of. */
+export const nodeOfPiece = (key: string): string => key.split(PIECE, 1)[0] ?? key;
+
 /**
  * Tells whether a piece that an earlier scan granted may be capacity that one of these pieces stands for now. What was
  * held may since have fallen free, and what was free may be held, so only two different holdings are surely apart.

@@ -161,5 +161,6 @@ export const excessReplicas: Rule<'waste'> = {
   analyzer: 'waste',
   rank: RANK.advice,
   needs: ['nodes', 'pods', 'series'],
+  needsAtLeast: ['series'],
   judge: (facts, settings) => judgeHolders(facts, (workload, about) => judge(workload, about, facts, settings)),
 };

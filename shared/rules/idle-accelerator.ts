@@ -102,6 +102,7 @@ export const idleAccelerator: Rule<'waste'> = {
   analyzer: 'waste',
   rank: RANK.waste,
   needs: ['nodes', 'pods', 'series'],
+  needsAtLeast: ['series'],
   *judge(facts, settings) {
     for (const workload of facts.clusters.flatMap(({ workloads }) => workloads)) {
       if (workload.holdings.length === 0) continue;
