@@ -9,10 +9,16 @@ export const READER_ROLE = 'chipwatch-reader';
 export const bindReaderCommands = (
   kubectl: (...words: string[]) => string,
   rolePath: string,
-  user: string,
+  ...users: string[]
 ): string[] => [
   kubectl('apply', '-f', rolePath),
-  kubectl('create', 'clusterrolebinding', READER_ROLE, `--clusterrole=${READER_ROLE}`, `--user=${user}`),
+  kubectl(
+    'create',
+    'clusterrolebinding',
+    READER_ROLE,
+    `--clusterrole=${READER_ROLE}`,
+    ...users.map((user) => `--user=${user}`),
+  ),
 ];
 
 /** Null unless the problem is that user credentials have no quota project. */

@@ -28,10 +28,10 @@ const CLUSTERS_AT_ONCE = 8;
 
 const rolePath = ({ root }: Session): string => join(root, 'infra/clusterrole.yaml');
 
-function readerOf({ project }: Session, config: Config): string {
+function accountOf({ project }: Session, config: Config, name: 'collect-nodes' | 'plan'): string {
   // The accounts of example.com:project are at project.example.com.
   const domain = project.split(':').reverse().join('.');
-  return `${resourceName(nameOf(config), 'collect-nodes')}@${domain}.iam.gserviceaccount.com`;
+  return `${resourceName(nameOf(config), name)}@${domain}.iam.gserviceaccount.com`;
 }
 
 const find = (kube: KubeClient, collection: string): Promise<Json | null> =>
@@ -43,51 +43,56 @@ const find = (kube: KubeClient, collection: string): Promise<Json | null> =>
 /** A write that has yet to be made. */
 type Write = () => Promise<unknown>;
 
-/** The writes that give a user the role. The binding's other subjects stay. */
-async function bindingWrites(kube: KubeClient, role: Json, user: string): Promise<Write[]> {
+/** The writes that give users the role. The binding's other subjects stay. */
+async function bindingWrites(kube: KubeClient, role: Json, users: string[]): Promise<Write[]> {
   const [oldRole, oldBinding] = await Promise.all([find(kube, ROLES), find(kube, BINDINGS)]);
   const write = (collection: string, old: Json | null, object: Json): Write =>
     old
       ? () => kube.send(`${collection}/${ROLE}`, {}, { ...object, metadata: old.metadata }, 'PUT')
       : () => kube.send(collection, {}, object);
   const subjects = objectsAt(oldBinding, 'subjects');
+  const added = users.filter((user) => !subjects.some(({ name }) => name === user));
   const binding = {
     apiVersion: `${GROUP}/v1`,
     kind: 'ClusterRoleBinding',
     metadata: { name: ROLE },
     roleRef: { apiGroup: GROUP, kind: 'ClusterRole', name: ROLE },
-    subjects: [...subjects, { apiGroup: GROUP, kind: 'User', name: user }],
+    subjects: [...subjects, ...added.map((name) => ({ apiGroup: GROUP, kind: 'User', name }))],
   };
   return [
     ...(isDeepStrictEqual(oldRole?.rules, role.rules) ? [] : [write(ROLES, oldRole, role)]),
-    ...(subjects.some(({ name }) => name === user) ? [] : [write(BINDINGS, oldBinding, binding)]),
+    ...(added.length === 0 ? [] : [write(BINDINGS, oldBinding, binding)]),
   ];
 }
 
 /** The role goes with the binding's last subject. */
-async function unbind(kube: KubeClient, user: string): Promise<void> {
+async function unbind(kube: KubeClient, users: string[]): Promise<void> {
   const binding = await find(kube, BINDINGS);
   const all = objectsAt(binding, 'subjects');
-  const subjects = all.filter(({ name }) => name !== user);
+  const subjects = all.filter(({ name }) => !users.includes(String(name)));
   if (subjects.length === all.length) return;
   if (subjects.length > 0) return void (await kube.send(`${BINDINGS}/${ROLE}`, {}, { ...binding, subjects }, 'PUT'));
   if (await find(kube, ROLES)) await kube.send(`${ROLES}/${ROLE}`, {}, undefined, 'DELETE');
   await kube.send(`${BINDINGS}/${ROLE}`, {}, undefined, 'DELETE');
 }
 
-/** The scopes of the GKE clusters that scans read, as far as the user can see them. */
-async function clusterScopes(session: Session): Promise<string[]> {
+/** The GKE clusters that scans read, as far as the user can see them, and the accounts that read each. */
+async function clusterReaders(session: Session, config: Config): Promise<[scope: string, users: string[]][]> {
   session.log.info('Finding clusters');
   const at = Math.floor(session.clock.now());
   const settings = { ...session.settings, kubeContexts: [], prometheus: [] };
-  const { clusters, gaps } = await discover(
-    { id: 'deploy', at, from: at - 15 * MINUTE, until: at, startedAt: at },
-    { ...session, settings },
-  );
+  const {
+    clusters,
+    standby = [],
+    gaps,
+  } = await discover({ id: 'deploy', at, from: at - 15 * MINUTE, until: at, startedAt: at }, { ...session, settings });
   for (const { scope, reason } of gaps) note(`warning: clusters in ${scopeLabel(scope)} may be missed. ${reason}`);
-  return clusters.flatMap(({ scope, access, goneAt }) =>
-    goneAt === undefined && Access.parse(access).google ? scope : [],
-  );
+  const collector = accountOf(session, config, 'collect-nodes');
+  const existing = clusters.filter(({ access, goneAt }) => goneAt === undefined && Access.parse(access).google);
+  const readers = new Map(existing.map(({ scope }) => [scope, [collector]]));
+  // It is the plan that asks whether Pods wait for a cluster's first accelerators.
+  for (const { target } of standby) readers.set(target.scope, [collector, accountOf(session, config, 'plan')]);
+  return [...readers];
 }
 
 const reach = async (session: Session, place: Place): Promise<KubeClient> =>
@@ -95,21 +100,20 @@ const reach = async (session: Session, place: Place): Promise<KubeClient> =>
 
 /** Offers to bind the role wherever it is missing or out of date. A cluster that is left out gets commands instead. */
 export async function bindClusters(session: Session, config: Config): Promise<void> {
-  const user = readerOf(session, config);
   const role: Json = parse(readFileSync(rolePath(session), 'utf8'));
   const limit = pLimit(CLUSTERS_AT_ONCE);
-  const inspect = async (scope: string): Promise<Write[]> => {
+  const inspect = async (scope: string, users: string[]): Promise<Write[]> => {
     if (!session.options.bind) throw new Error('--no-bind was given');
-    return bindingWrites(await reach(session, placeOf(scope)), role, user);
+    return bindingWrites(await reach(session, placeOf(scope)), role, users);
   };
-  const scopes = await clusterScopes(session);
-  const inspected = await Promise.allSettled(scopes.map((scope) => limit(inspect, scope)));
-  for (const [index, scope] of scopes.entries()) {
+  const readers = await clusterReaders(session, config);
+  const inspected = await Promise.allSettled(readers.map(([scope, users]) => limit(inspect, scope, users)));
+  for (const [index, [scope, users]] of readers.entries()) {
     const [place, label, result] = [placeOf(scope), scopeLabel(scope), inspected[index]];
     const leave = (cause: unknown): void => {
       const commands = [
         clustersCommand(place, 'get-credentials'),
-        ...bindReaderCommands((...words) => kubectl(place, ...words), rolePath(session), user),
+        ...bindReaderCommands((...words) => kubectl(place, ...words), rolePath(session), ...users),
       ];
       const problem = `warning: ${ROLE} was not bound in ${label}: ${messageOf(cause)}. Without it, its Pods are a gap.`;
       note(describeLacks([{ problem, commands }]));
@@ -129,15 +133,16 @@ export async function bindClusters(session: Session, config: Config): Promise<vo
 
 export async function unbindClusters(session: Session, config: Config): Promise<void> {
   const limit = pLimit(CLUSTERS_AT_ONCE);
+  const users = (['collect-nodes', 'plan'] as const).map((name) => accountOf(session, config, name));
   const release = async (scope: string): Promise<void> => {
     const place = placeOf(scope);
     try {
       if (!session.options.bind) throw new Error('--no-bind was given');
-      await unbind(await reach(session, place), readerOf(session, config));
+      await unbind(await reach(session, place), users);
     } catch (error) {
       const problem = `warning: ${ROLE} may be left in ${scopeLabel(scope)}: ${messageOf(error)}`;
       note(describeLacks([{ problem, commands: [kubectl(place, 'delete', 'clusterrolebinding,clusterrole', ROLE)] }]));
     }
   };
-  await Promise.all((await clusterScopes(session)).map((scope) => limit(release, scope)));
+  await Promise.all((await clusterReaders(session, config)).map(([scope]) => limit(release, scope)));
 }

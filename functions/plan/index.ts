@@ -1,11 +1,25 @@
 import type { EventOf } from '../../schemas/events.ts';
-import type { Plan } from '../../schemas/scan.ts';
-import type { Context, Handler } from '../../shared/core/ports.ts';
+import type { Gap, Plan } from '../../schemas/scan.ts';
+import { groupBy } from '../../shared/core/lists.ts';
+import type { Context, Discovery, Handler } from '../../shared/core/ports.ts';
+import { placeOf, projectScope } from '../../shared/core/scope.ts';
+import { listSome } from '../../shared/core/words.ts';
 import { loadStoredLedger } from '../../shared/ledger/load-stored.ts';
 import { planCollections } from '../../shared/ledger/schedule.ts';
 import { closeScan } from '../../shared/scan/closing.ts';
 import { inParallel, markersOf } from '../../shared/scan/markers.ts';
 import { rereadSlot } from '../../shared/scan/reread.ts';
+
+/** One gap for each project's clusters that are not scanned and could not be asked whether they should be. */
+function standbyGaps({ standby = [] }: Discovery, scanned: ReadonlyMap<string, string>): Gap[] {
+  const unasked = standby.flatMap(({ target: { scope }, failure }) =>
+    failure === null || scanned.has(scope) ? [] : { ...placeOf(scope), failure },
+  );
+  return [...groupBy(unasked, ({ project }) => project)].map(([project, own]) => ({
+    scope: projectScope(project),
+    reason: `Pods that wait for a first accelerator pool in ${listSome(own.map(({ cluster }) => cluster))} would be missed: ${own[0].failure}`,
+  }));
+}
 
 async function makePlan({ scan, reread }: EventOf<'tick'>, context: Context<'sources' | 'warehouse'>): Promise<Plan> {
   context.log.info('Finding clusters', { scan: scan.id });
@@ -18,7 +32,10 @@ async function makePlan({ scan, reread }: EventOf<'tick'>, context: Context<'sou
     listedProjects: found.listedProjects,
     saved: found.saved ?? false,
     renamings: stored.renamings,
-    gaps: found.gaps.map(({ scope, reason }) => ({ scope: scopes.get(scope) ?? scope, reason })),
+    gaps: [...found.gaps, ...standbyGaps(found, scopes)].map(({ scope, reason }) => ({
+      scope: scopes.get(scope) ?? scope,
+      reason,
+    })),
   };
 }
 

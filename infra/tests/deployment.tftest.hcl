@@ -77,8 +77,8 @@ run "a_whole_organization" {
   }
 
   assert {
-    condition     = toset(keys(google_project_iam_member.fleet_host)) == toset(["example-fleet collect-nodes roles/browser", "example-fleet collect-nodes roles/gkehub.gatewayReader"])
-    error_message = "Only the function that lists Nodes may use the fleet's gateway."
+    condition     = toset(keys(google_project_iam_member.fleet_host)) == toset([for pair in setproduct(["collect-nodes", "plan"], ["browser", "gkehub.gatewayReader"]) : "example-fleet ${pair[0]} roles/${pair[1]}"])
+    error_message = "Only the functions that list Pods may use the fleet's gateway."
   }
 
   assert {

@@ -25,3 +25,7 @@ export const DISRUPTION_METRICS_VERSION = '1.32.1-gke.1357001';
 /** A version that is not known is not called old. */
 export const tooOldForDisruptionMetrics = (version: string | null): boolean =>
   isBefore(version ?? '', DISRUPTION_METRICS_VERSION);
+
+/** Whether a ComputeClass can make pools although the cluster has no auto-provisioning. */
+export const classesMakePools = (version: string | null): boolean =>
+  Boolean(version) && !isBefore(version ?? '', '1.33.3-gke.1136000');

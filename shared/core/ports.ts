@@ -97,6 +97,11 @@ export type Transact = (changes: Changes) => Promise<void>;
 
 export interface Discovery {
   clusters: Target[];
+  /**
+   * Clusters that have no accelerators yet but could get some, and why each could not be asked whether Pods wait for them.
+   * Those in which some do are among `clusters` too.
+   */
+  standby?: { target: Target; failure: string | null }[];
   projects: Target[];
   /** Projects whose list of clusters is complete. */
   listedProjects: string[];

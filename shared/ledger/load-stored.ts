@@ -50,12 +50,16 @@ async function readTraces({ sources }: Planner, scan: Scan, target: Target, span
 export async function loadStoredLedger(
   context: Planner,
   scan: Scan,
-  { clusters, projects }: Pick<Discovery, 'clusters' | 'projects'>,
+  { clusters: found, standby = [], projects }: Pick<Discovery, 'clusters' | 'standby' | 'projects'>,
   reread: boolean,
 ): Promise<{ clusters: Target[]; stored: StoredLedger }> {
   const { warehouse, settings } = context;
   const reach = reachOf(scan, settings);
   const hours = await warehouse.query(storedHoursQuery(reach));
+  // Left out, a cluster that was scanned lately would count as gone, and a failed read would resolve its findings.
+  const unasked = standby.flatMap(({ target, failure }) => (failure === null ? [] : target));
+  const scanned = new Set(unasked.length > 0 ? hours.map(({ scope }) => scope) : []);
+  const clusters = [...found, ...unasked.filter(({ scope }) => scanned.has(scope))];
   const planned = new Set([...clusters, ...projects].map(({ scope }) => scope));
   const isOther = (scope: string): boolean =>
     isClusterScope(scope) && (!planned.has(scope) || placeOf(scope).cluster === '');

@@ -17,6 +17,7 @@ import { isNamed } from './projects.ts';
 import { attachPrometheus } from './prometheus-clusters.ts';
 import type { LiveContext } from './reach.ts';
 import { shardsFor } from './shards.ts';
+import { askStandby } from './standby.ts';
 import type { Candidate } from './target.ts';
 
 const PROJECTS_AT_ONCE = 16;
@@ -72,6 +73,9 @@ export async function discover(scan: Scan, context: LiveContext): Promise<Discov
   for (const kubeContext of kubeContexts) await attachContext(kubeContext, candidates, listings);
   for (const server of settings.prometheus) gaps.push(...(await attachPrometheus(server, candidates, scan, context)));
 
+  const standby = candidates.filter((cluster) => cluster.described && !isScanned(cluster));
+  const failures = await askStandby(standby, context);
+
   const wanted = candidates.filter(isScanned);
   for (const { place, access } of wanted) {
     if (access.google || access.prometheus.length > 0) continue;
@@ -83,15 +87,16 @@ export async function discover(scan: Scan, context: LiveContext): Promise<Discov
     const project = numbers.get(place.project);
     return project ? clusterScope({ ...place, project }) : undefined;
   };
-  const clusters = wanted.map(({ place, access, accelerators, goneAt }) => ({
+  const targetOf = ({ place, access, accelerators, goneAt }: Candidate): Target => ({
     scope: clusterScope(place),
     alias: byNumber(place),
     goneAt,
     access,
     shards: shardsFor(accelerators, settings.sources.acceleratorsPerShard),
-  }));
+  });
   return {
-    clusters: byScope(clusters),
+    clusters: byScope(wanted.map(targetOf)),
+    standby: standby.map((cluster) => ({ target: targetOf(cluster), failure: failures.get(cluster) ?? null })),
     projects: byScope(projectTargets(listings)),
     listedProjects: listings.flatMap(({ project, complete }) => (complete ? project.id : [])).sort(),
     gaps: byScope(gaps),

@@ -1,6 +1,7 @@
 import type { PoolSample } from '../../../schemas/samples/cluster.ts';
 import type { Gap } from '../../../schemas/scan.ts';
 import { CLASS_LABEL } from '../../catalog/labels.ts';
+import { classesMakePools } from '../../catalog/versions.ts';
 import { maxOf, sum } from '../../core/lists.ts';
 import { isProjectNumber, type Place, projectScope } from '../../core/scope.ts';
 import { listSome } from '../../core/words.ts';
@@ -64,6 +65,7 @@ function candidateOf(raw: Json, decoded: DecodedCluster, project: string): Candi
       cluster.autopilot ||
       canProvisionAccelerators(raw) ||
       pools.some((pool) => pool.accelerators > 0 || isMadeByClass(pool)),
+    ...(classesMakePools(cluster.version) && { described: raw }),
     accelerators: estimateAccelerators(raw, decoded),
     hosts: [textAt(raw, 'endpoint'), textAt(endpoints, 'dnsEndpointConfig', 'endpoint'), privateEndpointOf(raw)].filter(
       Boolean,

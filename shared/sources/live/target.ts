@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Place } from '../../core/scope.ts';
+import type { Json } from './json.ts';
 
 /** How a cluster is read. It travels in messages, so it points at settings and holds no URL or secret. */
 export const Access = z.object({
@@ -25,6 +26,8 @@ export interface Candidate {
   access: Access;
   /** Whether it has accelerators, can get them, or was asked for by name. */
   wanted: boolean;
+  /** Its description, if a ComputeClass could make it a pool. */
+  described?: Json;
   /** An estimate, which only decides the number of shards. */
   accelerators: number;
   /** The addresses of its Kubernetes API. */

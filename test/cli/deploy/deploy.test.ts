@@ -52,6 +52,16 @@ test('a first run asks, applies, binds and tests before it scans; a rerun with n
   expect([project.events.length, project.scheduler.runs.length, tick().state]).toEqual([4, 2, 'PAUSED']);
 });
 
+test('in a cluster with no accelerator pool yet, the plan is bound too, and unbound again', async () => {
+  const [main] = project.google.clusters.get('acme');
+  project.google.clusters.set('acme', [{ ...main, name: 'new', nodePools: [] }]);
+  await first();
+  const users = rbac.get('clusterrolebindings').subjects.map(({ name }) => name);
+  expect(users).toEqual([READER, READER.replace('collect-nodes', 'plan')]);
+  await deploy(['--destroy', '--yes', '--allow-data-loss']);
+  expect(rbac.size).toBe(0);
+});
+
 test('nothing changes in a dry run, after a no, or where nobody can be asked', async () => {
   expect(await deploy(['--dry-run'])).toMatchObject({ code: 0, stdout: expect.stringContaining('Store the secret') });
   expect(await deploy([], { prompts: typing(project.slack.webhookUrl(), false) })).toMatchObject({ code: 0 });
