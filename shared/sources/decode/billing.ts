@@ -7,6 +7,7 @@ import { sum } from '../../core/lists.ts';
 import { formatTime } from '../../core/time.ts';
 import { quote } from '../../core/words.ts';
 import { composed, type Item, isItem } from './fields.ts';
+import { type ProjectNames, projectNames } from './project-ids.ts';
 
 /** Each field's column in the detailed export and in FOCUS. */
 const COLUMNS = {
@@ -175,6 +176,11 @@ function invoiceMonthOf(cells: Cells): string | null {
   const month = cells.text('month');
   if (month !== null && !/^\d{6}$/.test(month)) throw new InputError(`invoice.month: ${quote(month)} is not YYYYMM`);
   return month && `${month.slice(0, 4)}-${month.slice(4)}`;
+}
+
+/** The detailed export gives a row's project by number too. */
+export function billedProjectNames(item: Item, { project }: ExportRow): ProjectNames[] {
+  return projectNames(new Cells(item).value('project.number'), project);
 }
 
 /** A row of the detailed or the FOCUS export, as the export's query would give it. Null if that passes it over. */

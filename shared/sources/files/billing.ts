@@ -3,7 +3,7 @@ import type { ExportRow } from '../../../schemas/tables/billing.ts';
 import { addRows } from '../../billing/lines.ts';
 import { MONEY } from '../../core/numbers.ts';
 import { formatTime } from '../../core/time.ts';
-import { BILLING_COLUMNS, decodeBillingRow } from '../decode/billing.ts';
+import { BILLING_COLUMNS, billedProjectNames, decodeBillingRow } from '../decode/billing.ts';
 import type { Item } from '../decode/fields.ts';
 import type { Contents } from './contents.ts';
 import { type CsvRow, readCsv } from './csv.ts';
@@ -14,6 +14,7 @@ import type { Text } from './text.ts';
 export function takeBillingRow(item: Item, contents: Contents): boolean {
   const row = decodeBillingRow(item);
   if (!row) return false;
+  for (const [number, id] of billedProjectNames(item, row)) contents.projectIds.set(number, id);
   const content = createHash('sha256').update(JSON.stringify(item)).digest('base64');
   contents.billing.set(content, { row, times: (contents.billing.get(content)?.times ?? 0) + 1 });
   return true;

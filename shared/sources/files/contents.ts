@@ -32,6 +32,8 @@ export class Contents {
   readonly series: Series[] = [];
   /** Each device's model, where a series of its own says it. */
   readonly models = new Map<string, string>();
+  /** Projects' ids by their numbers. */
+  readonly projectIds = new Map<string, string>();
   readonly serving: ServingSeries[] = [];
   /** Capacity and events. */
   readonly decoded: Decoded[] = [];

@@ -3,7 +3,7 @@ import type { ExportRow } from '../../../schemas/tables/billing.ts';
 import type { ReadKind } from '../../../schemas/terms.ts';
 import { compareText, groupBy, keyOf } from '../../core/lists.ts';
 import type { Sources } from '../../core/ports.ts';
-import { isClusterScope } from '../../core/scope.ts';
+import { isClusterScope, placeOf } from '../../core/scope.ts';
 import { hull } from '../../core/spans.ts';
 import { floorHour, formatTime } from '../../core/time.ts';
 import { listSome } from '../../core/words.ts';
@@ -17,6 +17,7 @@ import { Placement } from './placement.ts';
 import { type ReadOptions, readFiles } from './read-files.ts';
 import { SavedScope } from './saved-scope.ts';
 import { justBefore, upTo, withAlignment } from './saved-series.ts';
+import { nameSharers } from './sharing.ts';
 import { momentOf, type WindowOptions, windowOf } from './window.ts';
 
 export interface LoadOptions extends WindowOptions, ReadOptions {
@@ -158,6 +159,8 @@ export async function loadFiles(paths: string[], options: LoadOptions): Promise<
   const prepare = (series: Series): Series =>
     options.at === undefined ? withAlignment(series) : upTo(at, withAlignment(series));
   const all = [...sortIntoScopes(files, placement).values()].sort((a, b) => compareText(a.scope, b.scope));
+  const clusterProjects = all.flatMap(({ scope }) => (isClusterScope(scope) ? placeOf(scope).project : []));
+  const sharingGaps = nameSharers(files, clusterProjects);
   for (const saved of all) saved.finish(groups, prepare, partial, at);
   const scopes = all.filter((saved) => saved.matters);
   const rows = scopes.map(({ hours }) => hours);
@@ -165,6 +168,7 @@ export async function loadFiles(paths: string[], options: LoadOptions): Promise<
 
   const gaps = [
     ...fileGaps(files, placement),
+    ...sharingGaps,
     ...scopes.flatMap(({ scope, reasons }) => reasons.map((reason) => ({ scope, reason }))),
   ];
   const note = (reason: string): void => void gaps.push({ scope: placement.fallback, reason });

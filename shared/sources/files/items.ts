@@ -10,6 +10,7 @@ import { decodeEventItem } from '../decode/events.ts';
 import { type Item, isItem } from '../decode/fields.ts';
 import { CARD_INFO, cardOf, measureOf } from '../decode/identity.ts';
 import { decodeObject, inventoryKind } from '../decode/objects.ts';
+import { isProject, projectNamesIn } from '../decode/project-ids.ts';
 import {
   addLabels,
   decodeMonitoringSeries,
@@ -102,6 +103,8 @@ function takeObject(item: Item, stated: string, contents: Contents): Outcome {
 
 function takeResource(item: Item, contents: Contents): Outcome | null {
   const kind = typeof item.kind === 'string' ? item.kind : '';
+  for (const [number, id] of projectNamesIn(item)) contents.projectIds.set(number, id);
+  if (isProject(item)) return { listing: 'projects', read: null, used: true };
   if (isGroup(item)) {
     contents.groups.push(decodeGroup(item));
     return { listing: 'instance groups', read: 'groups', used: true };
@@ -139,6 +142,7 @@ export function takeItem(item: Item, contents: Contents): Outcome {
       `an object with ${keys.length > 0 ? `the keys ${quote(keys.join(', '))}` : 'no keys'}`,
     );
   }
-  if (outcome.used) noteStamps(item, contents);
+  // A project's age says nothing of the files' window.
+  if (outcome.used && outcome.listing !== 'projects') noteStamps(item, contents);
   return outcome;
 }
