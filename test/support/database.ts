@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { appendChunks } from '../../shared/adapters/duckdb/append.ts';
 import { SESSION_SETUP } from '../../shared/adapters/duckdb/dialect.ts';
 import { updateSchema } from '../../shared/adapters/duckdb/schema.ts';
+import { chunksOf } from '../../shared/adapters/duckdb/vectors.ts';
 import { duckDbWarehouse } from '../../shared/adapters/duckdb/warehouse.ts';
 import { VIEWS } from '../../shared/adapters/views.ts';
 import { memoryState } from './memory-state.ts';
@@ -26,7 +27,7 @@ export function warehouseOn(connection, oneAtATime) {
   return duckDbWarehouse({
     peek: now,
     read: now,
-    appendSoon: (table, chunks) => now((one) => appendChunks(one, table, chunks)),
+    appendSoon: (table, columns, rows) => now((one) => appendChunks(one, table, chunksOf(columns, rows))),
   });
 }
 

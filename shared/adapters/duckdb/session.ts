@@ -1,9 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import type { DuckDBConnection, DuckDBDataChunk, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import pLimit from 'p-limit';
+import type { Column } from '../../../schemas/columns.ts';
 import { appendChunks } from './append.ts';
 import { privately } from './private-files.ts';
 import { inTransaction } from './transaction.ts';
+import { WaitingRows } from './waiting-rows.ts';
 
 export type Work<T = void> = (connection: DuckDBConnection) => Promise<T>;
 
@@ -23,7 +25,7 @@ export class Session {
   private readonly reading = pLimit(READERS);
   private readonly gatherers: (() => Work | null)[] = [];
   /** By table, since each append costs as much as some hundred rows. */
-  private readonly waiting = new Map<string, { chunks: DuckDBDataChunk[]; rows: number }>();
+  private readonly waiting = new Map<string, WaitingRows>();
   /** Rows that are not committed, and those of them that no commit has been asked for. */
   private rows = { uncommitted: 0, unasked: 0 };
   private lastCommit: Promise<void> = Promise.resolve();
@@ -47,13 +49,12 @@ export class Session {
     return this.peek(work);
   }
 
-  async appendSoon(table: string, chunks: DuckDBDataChunk[], rows: number): Promise<void> {
-    const waiting = this.waiting.get(table) ?? { chunks: [], rows: 0 };
-    waiting.chunks.push(...chunks);
-    waiting.rows += rows;
+  async appendSoon(table: string, columns: Column[], rows: readonly unknown[]): Promise<void> {
+    const waiting = this.waiting.get(table) ?? new WaitingRows(columns);
+    waiting.add(rows);
     this.waiting.set(table, waiting);
-    this.rows.uncommitted += rows;
-    this.rows.unasked += rows;
+    this.rows.uncommitted += rows.length;
+    this.rows.unasked += rows.length;
     if (this.rows.uncommitted > 10 * ROWS_PER_COMMIT) return this.commit();
     if (this.rows.unasked > ROWS_PER_COMMIT) void this.commit();
     // A commit goes on only when the event loop turns, which reading files never makes it do.
@@ -70,10 +71,10 @@ export class Session {
     this.rows.unasked = 0;
     this.lastCommit = this.lastCommit.then(async () => {
       const appends = [...this.waiting].map(
-        ([table, { chunks, rows }]): Work =>
+        ([table, rows]): Work =>
           async (connection) => {
-            await appendChunks(connection, table, chunks);
-            this.rows.uncommitted -= rows;
+            await appendChunks(connection, table, rows.toChunks());
+            this.rows.uncommitted -= rows.count;
           },
       );
       this.waiting.clear();

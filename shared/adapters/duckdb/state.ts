@@ -21,16 +21,18 @@ interface Entry {
   value?: string;
 }
 
-/** The index of the first key that is not before one. */
-function placeIn(sorted: string[], key: string): number {
+/** The index of the first key that passes a test, which all later keys pass too. */
+function firstWhere(sorted: string[], test: (key: string) => boolean): number {
   let [low, high] = [0, sorted.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if ((sorted[middle] as string) < key) low = middle + 1;
-    else high = middle;
+    if (test(sorted[middle] as string)) high = middle;
+    else low = middle + 1;
   }
   return low;
 }
+
+const placeIn = (sorted: string[], key: string): number => firstWhere(sorted, (other) => other >= key);
 
 /**
  * One process holds the file, so what was read once stays true, and the keys are kept in memory. A scan that is killed is
@@ -104,10 +106,8 @@ export function duckDbState(session: Session): State {
 
     async list(prefix) {
       await load();
-      const first = placeIn(sorted, prefix);
-      let end = first;
-      while (sorted[end]?.startsWith(prefix)) end++;
-      return sorted.slice(first, end);
+      const end = firstWhere(sorted, (key) => key > prefix && !key.startsWith(prefix));
+      return sorted.slice(placeIn(sorted, prefix), end);
     },
 
     async remove(key) {

@@ -3,17 +3,19 @@
 
 import { DuckDBDataChunk, DuckDBTypeId } from '@duckdb/node-api';
 import duckdb, { type Vector } from '@duckdb/node-bindings';
-import type { Column } from '../../../schemas/columns.ts';
+import type { Column, ColumnType } from '../../../schemas/columns.ts';
 import { type Cell, columnMaker } from '../../core/sql/codec.ts';
 import { DUCKDB_TYPES } from './dialect.ts';
 import { cellOf } from './values.ts';
 
-const ROWS_PER_CHUNK = duckdb.vector_size();
+export const ROWS_PER_CHUNK = duckdb.vector_size();
 const WORD = 2 ** 32;
 const MICROS = 1e6;
 /** A string is its length in 4 bytes, and then either up to 12 bytes of text, or 4 bytes of it and a pointer to all. */
 const STRING_BYTES = 16;
 const INLINE_BYTES = 12;
+/** What the types that are stored as whole numbers are multiplied by. */
+const SCALES: Partial<Record<ColumnType, number>> = { INT64: 1, TIMESTAMP: MICROS };
 
 const validityBytes = (count: number): number => Math.ceil(count / 64) * 8;
 const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -25,7 +27,6 @@ function packWholes(cells: Cell[], scale: number): Uint32Array {
   const words = new Uint32Array(2 * cells.length);
   for (let row = 0; row < cells.length; row++) {
     const whole = Math.round(Number(cells[row]) * scale);
-    if (!(Math.abs(whole) < 2 ** 63)) throw new Error(`${cells[row]} cannot be stored as a whole number or a time`);
     words[2 * row] = whole;
     words[2 * row + 1] = Math.floor(whole / WORD);
   }
@@ -50,8 +51,8 @@ function packTexts(vector: Vector, cells: Cell[]): Uint32Array {
 function pack(vector: Vector, { type }: Column, cells: Cell[]): ArrayBufferView {
   if (type === 'FLOAT64') return new Float64Array(cells as number[]);
   if (type === 'BOOL') return new Uint8Array(cells as number[]);
-  if (type === 'INT64' || type === 'TIMESTAMP') return packWholes(cells, type === 'INT64' ? 1 : MICROS);
-  return packTexts(vector, cells);
+  const scale = SCALES[type];
+  return scale ? packWholes(cells, scale) : packTexts(vector, cells);
 }
 
 function writeColumn(vector: Vector, column: Column, cells: Cell[]): void {
@@ -64,18 +65,30 @@ function writeColumn(vector: Vector, column: Column, cells: Cell[]): void {
   duckdb.copy_data_to_vector_validity(vector, 0, valid.buffer, 0, valid.length);
 }
 
+/** A list of cells for each column. Whatever cannot be stored is refused here. */
+export function cellsOf(columns: Column[], rows: readonly unknown[]): Cell[][] {
+  const lists = columnMaker(columns)(rows);
+  for (const [index, { type }] of columns.entries()) {
+    const scale = SCALES[type];
+    const wrong = scale && lists[index]?.find((cell) => !(Math.abs(Number(cell) * scale) < 2 ** 63));
+    if (wrong !== undefined) throw new Error(`${wrong} cannot be stored as a whole number or a time`);
+  }
+  return lists;
+}
+
+export function chunkOf(columns: Column[], lists: Cell[][]): DuckDBDataChunk {
+  const types = columns.map(({ type }) => DUCKDB_TYPES[type]);
+  const chunk = DuckDBDataChunk.create(types, lists[0]?.length);
+  for (const [index, cells] of lists.entries())
+    writeColumn(duckdb.data_chunk_get_vector(chunk.chunk, index), columns[index] as Column, cells);
+  return chunk;
+}
+
 /** Copies rows into chunks that an appender takes. It needs no connection. */
 export function chunksOf(columns: Column[], rows: readonly unknown[]): DuckDBDataChunk[] {
-  const types = columns.map(({ type }) => DUCKDB_TYPES[type]);
-  const makeColumns = columnMaker(columns);
   const chunks: DuckDBDataChunk[] = [];
-  for (let first = 0; first < rows.length; first += ROWS_PER_CHUNK) {
-    const some = rows.slice(first, first + ROWS_PER_CHUNK);
-    const chunk = DuckDBDataChunk.create(types, some.length);
-    for (const [index, cells] of makeColumns(some).entries())
-      writeColumn(duckdb.data_chunk_get_vector(chunk.chunk, index), columns[index] as Column, cells);
-    chunks.push(chunk);
-  }
+  for (let first = 0; first < rows.length; first += ROWS_PER_CHUNK)
+    chunks.push(chunkOf(columns, cellsOf(columns, rows.slice(first, first + ROWS_PER_CHUNK))));
   return chunks;
 }
 

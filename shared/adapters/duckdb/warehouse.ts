@@ -6,7 +6,7 @@ import { columnsOfQuery, rowMaker } from '../../core/sql/codec.ts';
 import { bindParameters, toDuckDbSql } from './dialect.ts';
 import { select } from './select.ts';
 import type { Session } from './session.ts';
-import { chunksOf, visitRows } from './vectors.ts';
+import { visitRows } from './vectors.ts';
 
 /** Rows are appended by position. A column that a release adds comes last in an older file, and stays null for an older release. */
 async function columnsInFile(connection: DuckDBConnection, table: Table): Promise<Column[]> {
@@ -52,7 +52,7 @@ export function duckDbWarehouse(session: Pick<Session, 'peek' | 'read' | 'append
       if (rows.length === 0) return [];
       const columns = layouts.get(table.name) ?? (await session.peek((connection) => columnsInFile(connection, table)));
       layouts.set(table.name, columns);
-      await session.appendSoon(table.name, chunksOf(columns, rows), rows.length);
+      await session.appendSoon(table.name, columns, rows);
       return [];
     },
 

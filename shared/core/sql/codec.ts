@@ -18,6 +18,14 @@ export function columnsOfQuery({ row }: Query<unknown>): Column[] {
 // The two functions below are compiled from the columns' keys, since V8 looks a key that varies up anew for each cell, and
 // stores a row that was filled that way as a hash table. The keys come from our own schemas.
 
+const compiled = new Map<string, unknown>();
+
+/** V8 optimises each new function anew, so each text is compiled once. */
+function functionOf<F>(parameters: string, body: string): F {
+  if (!compiled.has(body)) compiled.set(body, new Function(parameters, body));
+  return compiled.get(body) as F;
+}
+
 /**
  * Makes rows from cells in the order of the columns. Rows were validated when they were written. Each shares the text that
  * it has in common with the one before.
@@ -28,7 +36,8 @@ export function rowMaker<Row>(columns: Column[]): (cells: readonly Cell[]) => Ro
     const shared = `${cell} === ${last} ? ${last} : (${last} = ${cell})`;
     return `${JSON.stringify(key)}: ${type === 'JSON' ? `JSON.parse(${cell})` : type === 'STRING' ? shared : cell}`;
   });
-  return new Function('last', 'cells', `return { ${fields.join(', ')} }`).bind(null, []);
+  const body = `return { ${fields.join(', ')} }`;
+  return functionOf<(last: Cell[], cells: readonly Cell[]) => Row>('last, cells', body).bind(null, []);
 }
 
 /** Makes a list of cells for each column from rows. */
@@ -41,5 +50,5 @@ export function columnMaker(columns: Column[]): (rows: readonly unknown[]) => Ce
     const lists = Array.from({ length: ${columns.length} }, () => new Array(rows.length).fill(null));
     for (let index = 0, value; index < rows.length; index++) { const row = rows[index]; ${steps.join(' ')} }
     return lists`;
-  return new Function('rows', body) as (rows: readonly unknown[]) => Cell[][];
+  return functionOf('rows', body);
 }

@@ -1,6 +1,5 @@
-import { createReadStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { constants, gunzipSync } from 'node:zlib';
 import { InputError, messageOf } from '../../core/errors.ts';
 import { printable } from '../../core/words.ts';
@@ -32,7 +31,9 @@ const JSON_START = /^\s*(```\w*\s*)?(\{\s*"|\[\s*[{[])/;
 const ERROR_PAGE = /<title>[^<]*(\b[45]\d\d\b|error|sign.?in|log.?in)/i;
 
 async function startOf(path: string): Promise<Buffer> {
-  const stored = await buffer(createReadStream(path, { end: START_BYTES - 1 }));
+  const file = await open(path);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(START_BYTES)).finally(() => file.close());
+  const stored = buffer.subarray(0, bytesRead);
   return isGzip(stored) ? gunzipSync(stored, { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, START_BYTES) : stored;
 }
 

@@ -6,6 +6,7 @@ import { columnsOf, flag, real, text, time, whole } from '../../../schemas/colum
 import { appendChunks } from '../../../shared/adapters/duckdb/append.ts';
 import { cellOf } from '../../../shared/adapters/duckdb/values.ts';
 import { chunksOf, visitRows } from '../../../shared/adapters/duckdb/vectors.ts';
+import { WaitingRows } from '../../../shared/adapters/duckdb/waiting-rows.ts';
 
 const columns = columnsOf(z.object({ n: whole(), a: text(), b: whole(), c: real(), d: flag(), e: time() }));
 const connection = await (await DuckDBInstance.create(':memory:')).connect();
@@ -51,4 +52,22 @@ test('constants and other types are read too', async () => {
 
 test.each([Number.NaN, Number.POSITIVE_INFINITY, 1e19])('%d is refused as a whole number', (n) => {
   expect(() => chunksOf(columns, [{ n }])).toThrow('cannot be stored');
+});
+
+test('batches of any size are stored in order and as they were, and a refused one leaves nothing', async () => {
+  const sizes = fc.array(fc.constantFrom(1, 3, 500, 512, 513, 2100), { maxLength: 12 });
+  const check = async (given) => {
+    const waiting = new WaitingRows(columns.slice(0, 2));
+    for (const size of given) {
+      const rows = Array.from({ length: size }, (_, index) => ({ n: waiting.count + index, a: `batch of ${size}` }));
+      expect(() => waiting.add([...rows, { n: Number.NaN }])).toThrow('cannot be stored');
+      waiting.add(rows);
+      for (const row of rows) row.a = 'changed';
+    }
+    await connection.run('CREATE OR REPLACE TABLE t (n BIGINT, a TEXT)');
+    await appendChunks(connection, 't', waiting.toChunks());
+    const texts = given.flatMap((size) => Array(size).fill(`batch of ${size}`));
+    expect(await read('FROM t')).toEqual(texts.map((a, n) => [n, a]));
+  };
+  await fc.assert(fc.asyncProperty(sizes, check), { seed: 1, numRuns: 10, examples: [[[500, 512, 500, 512, 500]]] });
 });
