@@ -11,6 +11,8 @@ export const Subject = z.object({
   name: z.string(),
   /** For a workload: Deployment, Job and so on. */
   workloadKind: z.string(),
+  /** The name that a workload's runs share, where its end only looks generated, as in `train-gpt2l`. */
+  baseName: z.string().optional(),
 });
 export type Subject = z.infer<typeof Subject>;
 

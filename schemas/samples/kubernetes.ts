@@ -104,6 +104,9 @@ export const PodSample = PodNeeds.extend({
   emptyDir: flag('Whether it has an emptyDir volume.').nullable().default(null),
   otherDevice: text('The GPU resource of an unknown device plugin that it requests.').nullable().default(null),
   minAvailable: whole('How many Pods its disruption budget keeps up, where that is a count.').nullable().default(null),
+  baseName: text("The name that its workload's runs share, if that was chosen and only looks generated.")
+    .nullable()
+    .default(null),
 });
 export type PodSample = z.infer<typeof PodSample>;
 
@@ -120,6 +123,7 @@ export const WorkloadSample = z.object({
   template: nested(PodNeeds.nullable(), 'What each of its Pods asks for.'),
   labels: stringMap('Labels.'),
   annotations: stringMap('Listed annotations only.'),
+  baseName: text('The name that its runs share, if that was chosen and only looks generated.').nullable().default(null),
 });
 export type WorkloadSample = z.infer<typeof WorkloadSample>;
 

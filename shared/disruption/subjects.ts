@@ -4,6 +4,7 @@ import type { ReadKind } from '../../schemas/terms.ts';
 import { groupBy } from '../core/lists.ts';
 import { placeOf } from '../core/scope.ts';
 import { type About, aboutPool, aboutWorkload, ownersOf } from '../fleet/about.ts';
+import { baseNameAmong } from '../fleet/base-names.ts';
 import type { Cluster, Pool } from '../fleet/fleet.ts';
 import { poolKey, workloadKeyIn } from '../fleet/keys.ts';
 import { acceleratorsOn } from '../fleet/nodes.ts';
@@ -20,9 +21,11 @@ export function aboutNamed(
   cluster: Cluster | undefined,
   subject: Pick<Subject, 'kind' | 'name'> & Partial<Subject>,
 ): About {
+  const { workloadKind, name } = subject;
+  const baseName = cluster && workloadKind && baseNameAmong(cluster.baseNames, workloadKind, name);
   return {
     scope,
-    subject: { ...placeOf(scope), namespace: '', workloadKind: '', ...subject },
+    subject: { ...placeOf(scope), namespace: '', workloadKind: '', ...subject, ...(baseName && { baseName }) },
     owners: ownersOf(cluster?.sample),
     pools: [],
   };

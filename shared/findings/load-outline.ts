@@ -1,3 +1,4 @@
+import type { Scan } from '../../schemas/scan.ts';
 import type { LedgerEntry } from '../../schemas/tables/ledger.ts';
 import { type FleetWithCapacity, withCapacity } from '../capacity/facts.ts';
 import { loadCapacityInputs } from '../capacity/load.ts';
@@ -12,6 +13,8 @@ import { STILL_THERE } from '../fleet/last-entries.ts';
 import { listsNodesAndPods } from '../fleet/nodes.ts';
 import { outlineOf } from '../fleet/outline.ts';
 import { lacksListPrice, priceCluster } from '../fleet/pricing.ts';
+import { PAST_SPAN } from '../ledger/past/facts.ts';
+import { loadBaseNames } from '../ledger/past/load-base-names.ts';
 import { entriesQuery } from '../ledger/queries.ts';
 import type { CommonFacts } from '../rules/facts.ts';
 import { projectsOf, type Snapshots } from '../scan/load.ts';
@@ -34,15 +37,19 @@ export const needsSeries = ({ read }: Pick<Cluster, 'read'>): boolean =>
 async function assemble(
   { warehouse, settings }: Reader,
   some: Snapshot[],
-  seriesUntil: number | null,
+  { until }: Scan,
+  withSeries: boolean,
 ): Promise<Cluster[]> {
   const unlisted = some.filter(needsSeries).map(({ scope }) => scope);
   const entries: LedgerEntry[] =
-    seriesUntil !== null && unlisted.length > 0
-      ? await warehouse.query(entriesQuery({ from: seriesUntil - STILL_THERE, to: seriesUntil }, unlisted))
+    withSeries && unlisted.length > 0
+      ? await warehouse.query(entriesQuery({ from: until - STILL_THERE, to: until }, unlisted))
       : [];
+  const baseNames = unlisted.length > 0 ? await loadBaseNames(warehouse, { from: until - PAST_SPAN, to: until }) : [];
   const byScope = groupBy(entries, ({ scope }) => scope);
-  return some.map((snapshot) => assembleCluster(snapshot, byScope.get(snapshot.scope) ?? [], settings));
+  return some.map((snapshot) =>
+    assembleCluster(snapshot, byScope.get(snapshot.scope) ?? [], settings, needsSeries(snapshot) ? baseNames : []),
+  );
 }
 
 const lacksPrices = ({ clusters, capacity }: FleetWithCapacity): boolean =>
@@ -62,7 +69,7 @@ export async function loadOutline(context: Reader, snapshots: Snapshots, withSer
   const { scan } = landed.plan;
   const { catalog, settings } = context;
   async function outline(scopes: string[]): Promise<{ clusters: Cluster[]; waits: boolean }> {
-    const whole = await assemble(context, await snapshots.including(scopes), withSeries ? scan.until : null);
+    const whole = await assemble(context, await snapshots.including(scopes), scan, withSeries);
     return { clusters: areKept ? whole : whole.map(outlineOf), waits: whole.some(hasWaiting) };
   }
   const parts = [];
@@ -91,7 +98,7 @@ export async function loadClusters(
 ): Promise<FleetWithCapacity> {
   const { fleet } = outline;
   if (outline.snapshots.areKept && (withSeries === outline.withSeries || !some.some(needsSeries))) return fleet;
-  const clusters = await assemble(context, some, withSeries ? fleet.scan.until : null);
+  const clusters = await assemble(context, some, fleet.scan, withSeries);
   for (const cluster of clusters) priceCluster(cluster, fleet.prices);
   return { ...fleet, clusters };
 }

@@ -38,7 +38,7 @@ export function joinRuns(drafts: [Draft, ...Draft[]]): Draft {
   const named = runs.slice(0, MOST_RUNS);
   return {
     ...lead,
-    subject: { ...lead.subject, name: runsName(lead.subject.workloadKind, lead.subject.name) },
+    subject: { ...lead.subject, name: runsName(lead.subject.workloadKind, lead.subject.name, lead.subject.baseName) },
     summary: `${count(runs.length, 'run')} are alike. ${lead.subject.name}: ${lead.summary}`,
     accelerators: round(
       sum(runs, ({ accelerators }) => accelerators),

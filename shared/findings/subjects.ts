@@ -10,7 +10,13 @@ import type { CommonFacts } from '../rules/facts.ts';
 type Named = Pick<About, 'scope' | 'subject'>;
 
 export const runsKeyOfSubject = ({ scope, subject }: Named): string =>
-  runsKey({ scope, namespace: subject.namespace || null, workloadKind: subject.workloadKind, workload: subject.name });
+  runsKey({
+    scope,
+    namespace: subject.namespace || null,
+    workloadKind: subject.workloadKind,
+    workload: subject.name,
+    baseName: subject.baseName,
+  });
 
 /** Finds what findings are about in a scan's fleet. */
 export class Subjects {

@@ -18,7 +18,7 @@ export interface About {
 /** A finding's identity is its rule and its subject, and nothing that changes while it is open or from run to run. */
 export function findingId(rule: string, { subject, scope }: Pick<About, 'subject' | 'scope'>): string {
   const { kind, project, location, cluster, namespace, workloadKind } = subject;
-  const name = kind === 'workload' ? runsName(workloadKind, subject.name) : subject.name;
+  const name = kind === 'workload' ? runsName(workloadKind, subject.name, subject.baseName) : subject.name;
   const identity =
     JSON.stringify([kind, project, location, cluster, namespace, workloadKind, name]) + (scopeNumber(scope) ?? '');
   return `${rule}-${createHash('sha256').update(identity).digest('hex').slice(0, 12)}`;
@@ -56,13 +56,19 @@ export function aboutWorkload({
   namespace,
   kind,
   name,
+  baseName,
   sample,
   holdings,
   waiting,
-}: Pick<Workload, 'cluster' | 'namespace' | 'kind' | 'name' | 'sample' | 'holdings' | 'waiting'>): About {
+}: Pick<Workload, 'cluster' | 'namespace' | 'kind' | 'name' | 'baseName' | 'sample' | 'holdings' | 'waiting'>): About {
   const near = [sample, holdings[0]?.pod ?? waiting[0], cluster.namespaces.get(namespace)];
   const pools = unique(holdings.map(({ node }) => node.pool.name));
-  return inCluster(cluster, { kind: 'workload', namespace, name, workloadKind: kind }, near, pools);
+  return inCluster(
+    cluster,
+    { kind: 'workload', namespace, name, workloadKind: kind, ...(baseName && { baseName }) },
+    near,
+    pools,
+  );
 }
 
 /** A reservation or a quota. `location` is its zone or region. */

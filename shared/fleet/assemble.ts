@@ -5,6 +5,7 @@ import type { LedgerEntry } from '../../schemas/tables/ledger.ts';
 import type { ReadKind } from '../../schemas/terms.ts';
 import { compareText, groupBy, sum } from '../core/lists.ts';
 import { placeOf, regionOf } from '../core/scope.ts';
+import { baseNameAmong } from './base-names.ts';
 import type { Cluster, Node, Pool, Workload } from './fleet.ts';
 import { heldBy, isFinished, occupiedBy, TINY } from './holdings.ts';
 import { nodeKey, poolKey, workloadKeyIn } from './keys.ts';
@@ -29,12 +30,15 @@ class Assembly {
   private readonly pools = new Map<string, Pool>();
   private readonly workloads = new Map<string, Workload>();
 
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Snapshot, earlierNames: readonly string[]) {
     const { scope, read } = snapshot;
     const sample = snapshot.cluster[0] ?? null;
     const autopilot = sample?.autopilot ?? snapshot.node.some(({ name }) => name.startsWith('gk3-'));
     const otherPools = byName(snapshot.pool.filter(({ accelerators }) => accelerators === 0));
     const namespaces = new Map(snapshot.namespace.map((one) => [one.name, one]));
+    const baseNames = new Set(earlierNames);
+    for (const objects of [snapshot.pod, snapshot.workload])
+      for (const { baseName } of objects) if (baseName) baseNames.add(baseName);
     this.cluster = {
       scope,
       ...placeOf(scope),
@@ -46,6 +50,7 @@ class Assembly {
       nodes: [],
       workloads: [],
       namespaces,
+      baseNames,
     };
     for (const pool of snapshot.pool.filter(({ accelerators }) => accelerators > 0)) {
       const [zone = null] = pool.zones;
@@ -86,6 +91,7 @@ class Assembly {
       namespace,
       kind,
       name,
+      baseName: baseNameAmong(this.cluster.baseNames, kind, name),
       sample: null,
       team: null,
       holdings: [],
@@ -192,10 +198,15 @@ function addPod(assembly: Assembly, pod: PodSample): void {
 
 /**
  * The cluster with no prices yet. `lastEntries` are the ledger's entries of the last minutes. They stand in for Nodes and
- * Pods that were not listed.
+ * Pods that were not listed, as do the base names that earlier scans read.
  */
-export function assembleCluster(snapshot: Snapshot, lastEntries: LedgerEntry[], settings: Settings): Cluster {
-  const assembly = new Assembly(snapshot);
+export function assembleCluster(
+  snapshot: Snapshot,
+  lastEntries: LedgerEntry[],
+  settings: Settings,
+  baseNames: readonly string[] = [],
+): Cluster {
+  const assembly = new Assembly(snapshot, baseNames);
   for (const node of byName(snapshot.node)) assembly.addNode(node, 'node');
   if (!snapshot.read.has('nodes')) addUnlistedNodes(assembly, snapshot, lastEntries);
   for (const sample of snapshot.workload) assembly.workload(sample.namespace, sample.kind, sample.name).sample = sample;

@@ -36,6 +36,8 @@ export interface Cluster extends Place {
   /** Workloads that hold accelerators, wait for them, or are suspended before they have Pods. */
   workloads: Workload[];
   namespaces: Map<string, NamespaceSample>;
+  /** Names of workloads that only look as if they ended in a generated suffix. */
+  baseNames: ReadonlySet<string>;
 }
 
 export interface Pool {
@@ -91,6 +93,8 @@ export interface Workload {
   namespace: string;
   kind: string;
   name: string;
+  /** The name that its runs share, if that is one of the cluster's `baseNames`. */
+  baseName?: string;
   /** Null if its controller was not read. */
   sample: WorkloadSample | null;
   team: string | null;

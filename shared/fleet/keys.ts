@@ -13,6 +13,8 @@ export interface WorkloadName extends InScope {
   namespace: string | null;
   workloadKind: string | null;
   workload: string | null;
+  /** The name that its runs share, where that is not the one that the form of its name gives. */
+  baseName?: string | null;
 }
 
 export const workloadKey = ({ scope, namespace, workloadKind, workload }: WorkloadName): string =>
@@ -36,15 +38,18 @@ export const nodeNameIn = (scope: string, key: string): string => key.slice(keyO
 // Kubernetes generates names with five characters that are never vowels. Schedulers append a time instead.
 const RUN_SUFFIX = /(?<=.)(-[bcdfghjklmnpqrstvwxz2456789]{5}|-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/;
 
+export const TIME_SUFFIX = /(?<=.)(-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/;
+
 /** The name that the runs of one CronJob, template or generated name share. A service or a notebook keeps its own. */
-export function runsName(kind: string | null, name: string): string {
+export function runsName(kind: string | null, name: string, baseName?: string | null): string {
+  if (baseName) return baseName;
   const type = kind === 'Pod' ? 'batch' : (workloadKindOf(kind ?? '')?.type ?? 'batch');
   return type === 'batch' ? name.replace(RUN_SUFFIX, '') : name;
 }
 
 /** One key for all the runs of a workload, which are one subject of findings. */
 export const runsKey = (workload: WorkloadName): string =>
-  workloadKey({ ...workload, workload: runsName(workload.workloadKind, workload.workload ?? '') });
+  workloadKey({ ...workload, workload: runsName(workload.workloadKind, workload.workload ?? '', workload.baseName) });
 
-export const runsKeyOf = ({ cluster: { scope }, namespace, kind, name }: Workload): string =>
-  runsKey({ scope, namespace, workloadKind: kind, workload: name });
+export const runsKeyOf = ({ cluster: { scope }, namespace, kind, name, baseName }: Workload): string =>
+  runsKey({ scope, namespace, workloadKind: kind, workload: name, baseName });

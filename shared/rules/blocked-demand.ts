@@ -85,7 +85,7 @@ function aboutQueue({ cluster, namespace }: Workload, queue: string, { cause }: 
   const name = cause === 'queue' ? queue : `${queue} (${cause})`;
   return {
     scope,
-    subject: { ...subject, kind: 'queue', namespace, name },
+    subject: { ...subject, kind: 'queue', namespace, name, baseName: undefined },
     owners: [...ownersOf(cluster.namespaces.get(namespace)), ...owners],
     pools: [],
   };

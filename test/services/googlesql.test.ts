@@ -22,6 +22,7 @@ import { deviceWorkQuery } from '../../shared/disruption/activity-queries.ts';
 import { staysQuery } from '../../shared/disruption/queries.ts';
 import { lastStatesQuery } from '../../shared/findings/queries.ts';
 import { poolWorkloadsQuery } from '../../shared/findings/savings/queries.ts';
+import { baseNamesQuery } from '../../shared/ledger/past/queries.ts';
 import { occupancyQuery, revisedQuery, sampledNodesQuery, tracesQuery } from '../../shared/ledger/queries.ts';
 import { workloadNamesQuery } from '../../shared/report/explain/queries.ts';
 import { groupAmountsQuery } from '../../shared/report/queries.ts';
@@ -51,6 +52,7 @@ async function rareQueries(warehouse, span) {
     occupancyQuery(span, await all('model', 'ledger')),
     sampledNodesQuery(span, await all('node', 'ledger'), await all('write_id', 'metric_samples')),
     tracesQuery((await all('scope', 'pool_samples'))[0], { from: span.to - HOUR, to: span.to }),
+    baseNamesQuery(span),
     readHoursQuery,
     exportedProjectsQuery,
     revisedQuery({ startedAt: span.to }, span.from),

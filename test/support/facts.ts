@@ -112,6 +112,13 @@ async function loadActivity({ warehouse, settings }, facts, worlds) {
   return warehouse.query(activityQuery([WRITE], AT, settings));
 }
 
+async function loadPastOf(context, facts, worlds) {
+  const table = sampleTable('pod');
+  const named = ofClusters(worlds, 'pod').flatMap((pod) => (pod.baseName ? table.row.parse(pod) : []));
+  await context.warehouse.append(table, named);
+  return loadPast(context, facts);
+}
+
 /** The facts that SQL works out from the past: how each is loaded, and what it is if nothing is stored. */
 const HISTORY = {
   serving: { empty: new Map() },
@@ -129,7 +136,7 @@ const HISTORY = {
       pools: new Map(),
     },
   },
-  past: { load: loadPast, empty: { read: new Map(), workloads: new Map(), pools: new Map() } },
+  past: { load: loadPastOf, empty: { read: new Map(), workloads: new Map(), pools: new Map() } },
   activity: { load: loadActivity, empty: [] },
   otherActivity: { empty: new Map() },
   // It reads the series that `activity` stores, so name that first.

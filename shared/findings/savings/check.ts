@@ -3,6 +3,7 @@ import type { SavingCheck, SavingStatus } from '../../../schemas/savings.ts';
 import { DAY, HOUR } from '../../../schemas/time.ts';
 import { groupBy, keyOf, round, sum, unique } from '../../core/lists.ts';
 import { floorHour, floorTo, HOURS_PER_MONTH, hoursIn, type Span, secondsOf } from '../../core/time.ts';
+import { baseNameAmong } from '../../fleet/base-names.ts';
 import { poolKey, runsKey, type WorkloadName } from '../../fleet/keys.ts';
 import { WEEK } from '../../ledger/past/spells.ts';
 import { weekdayOf } from '../../ledger/past/weekly.ts';
@@ -92,8 +93,10 @@ class Ledger {
   private readonly holders: Map<string, HourlyCost[]>;
   private readonly poolWorkloads: Map<string, PoolWorkload[]>;
   private readonly whole: Set<string>;
+  private readonly baseNames: ReadonlySet<string>;
 
-  constructor({ costs, wholeHours, poolWorkloads }: LedgerFacts) {
+  constructor({ costs, wholeHours, poolWorkloads }: LedgerFacts, baseNames: ReadonlySet<string>) {
+    this.baseNames = baseNames;
     const pools = [...groupBy(costs, poolKey).values()].map((group) => ({
       ...group[0],
       bill: byHour(group, ({ usd }) => usd),
@@ -101,7 +104,7 @@ class Ledger {
       credited: new Map(),
     }));
     this.pools = groupBy(pools, ({ project }) => project);
-    this.holders = groupBy(costs, runsKey);
+    this.holders = groupBy(costs, (cost) => this.runsKeyOf(cost));
     this.poolWorkloads = groupBy(poolWorkloads, poolKey);
     this.whole = new Set(wholeHours.map(({ scope, hour }) => keyOf(scope, hour)));
   }
@@ -122,8 +125,13 @@ class Ledger {
     return { own, billed: [...own, ...all.filter(isCounterpart)] };
   }
 
+  private runsKeyOf(one: WorkloadName): string {
+    const baseName = baseNameAmong(this.baseNames, one.workloadKind, one.workload ?? '');
+    return runsKey(baseName === undefined ? one : { ...one, baseName });
+  }
+
   costsOf(workload: WorkloadName): HourlyCost[] {
-    return this.holders.get(runsKey(workload)) ?? [];
+    return this.holders.get(this.runsKeyOf(workload)) ?? [];
   }
 
   /** What the finding's workloads cost in other pools, such as the new pool that a fix asks for. */
@@ -224,7 +232,7 @@ function measure(
  * node went later, the cash belongs to the later finding.
  */
 export function checkSavings(resolved: Resolved[], facts: LedgerFacts, at: number): SavingCheck[] {
-  const ledger = new Ledger(facts);
+  const ledger = new Ledger(facts, new Set(resolved.flatMap(({ detail }) => detail.subject.baseName ?? [])));
   return resolved.map(({ detail: finding, resolvedAt, cameBackAt }) => {
     const { id, rule, scope, subject, team, usdPerMonth, cashUsdPerMonth } = finding;
     const until = cameBackAt ?? at;

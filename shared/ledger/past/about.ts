@@ -13,8 +13,8 @@ export function aboutRuns(
   present: Workload | undefined,
   settings: Settings,
 ): About {
-  const { namespace, workloadKind, workload, team, user } = last;
-  const name = runsName(workloadKind, workload);
+  const { namespace, workloadKind, workload, baseName, team, user } = last;
+  const name = runsName(workloadKind, workload, baseName);
   const labels = {
     ...(team && settings.teamLabels[0] && { [settings.teamLabels[0]]: team }),
     ...(user && { [USER_LABEL]: user }),
@@ -24,6 +24,7 @@ export function aboutRuns(
     namespace: namespace ?? '',
     kind: workloadKind ?? '',
     name,
+    baseName,
     sample: null,
     holdings: [],
     waiting: [],

@@ -9,6 +9,7 @@ import { aboutRuns } from './about.ts';
 import type { Past } from './facts.ts';
 import { PAST_SPAN } from './facts.ts';
 import { hoursOf } from './hours.ts';
+import { addBaseNames } from './load-base-names.ts';
 import { poolStretchesQuery, readHoursQuery, workloadStretchesQuery } from './queries.ts';
 
 const inOrder = <Row extends { firstHour: number }>(rows: Row[]): Row[] =>
@@ -24,6 +25,7 @@ async function loadWorkloads(
   const levels = new Map(eachSettings(settings).map(({ thresholds }) => [thresholds.idle, thresholds]));
   const ask = async (thresholds: Thresholds): Promise<[number, Past['workloads']]> => {
     const rows = await warehouse.query(workloadStretchesQuery(span, scopes, thresholds));
+    await addBaseNames(warehouse, span, clusters, rows);
     return [thresholds.idle, groupBy(inOrder(rows.sort((a, b) => compareText(a.workload, b.workload))), runsKey)];
   };
   const byLevel = new Map(await Promise.all([...levels.values()].map(ask)));

@@ -51,7 +51,7 @@ const WorkloadStretch = WorkloadColumns.extend({
   user: text().nullable(),
 });
 /** What a workload held in each of some hours, how much of that had samples, and whether any showed work. */
-export type WorkloadStretch = z.infer<typeof WorkloadStretch>;
+export type WorkloadStretch = z.infer<typeof WorkloadStretch> & { baseName?: string };
 
 export function workloadStretchesQuery(span: Span, scopes: string[], thresholds: Thresholds): Query<WorkloadStretch> {
   const { sql, parameters } = rollupsWithin(span, scopes);
@@ -119,3 +119,12 @@ export function poolStretchesQuery(span: Span, scopes: string[]): Query<PoolStre
     row: PoolStretch,
   };
 }
+
+const BaseName = z.object({ baseName: text() });
+
+/** The base names of the Pods that scans saw in a span, in any cluster: no name that was chosen is also generated. */
+export const baseNamesQuery = (span: Span): Query<z.infer<typeof BaseName>> => ({
+  sql: 'SELECT DISTINCT base_name FROM pod_samples WHERE seen_at BETWEEN @span_from AND @span_to AND base_name IS NOT NULL',
+  parameters: { span_from: param.time(span.from), span_to: param.time(span.to) },
+  row: BaseName,
+});

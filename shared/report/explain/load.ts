@@ -16,6 +16,7 @@ import { markSnoozed } from '../../findings/load-snoozes.ts';
 import { type AllFacts, loadStoredFacts, settingsOf } from '../../findings/load-stored.ts';
 import { lastScanQuery, lastStatesQuery, type StoredScan, storedScansQuery } from '../../findings/queries.ts';
 import { type About, aboutCluster, aboutNode, aboutPool, aboutWorkload, findingId } from '../../fleet/about.ts';
+import { baseNameAmong } from '../../fleet/base-names.ts';
 import { runsName } from '../../fleet/keys.ts';
 import { overrideLabel, overridesOf, settingsFor } from '../../fleet/overrides.ts';
 import { RULE_IDS } from '../../rules/index.ts';
@@ -95,13 +96,20 @@ function hourOfUse(states: [HourState, ...HourState[]]): HourOfUse {
   };
 }
 
-async function loadSamples({ warehouse }: Store, { scope, subject }: About, span: Span): Promise<HourOfUse[]> {
+async function loadSamples(
+  { warehouse }: Store,
+  { scope, subject }: About,
+  span: Span,
+  baseNames: Iterable<string>,
+): Promise<HourOfUse[]> {
   const filter = entriesOf(subject);
   if (!filter) return [];
-  const name = runsName(subject.workloadKind, subject.name);
+  const { workloadKind: kind, baseName } = subject;
+  const name = runsName(kind, subject.name, baseName);
+  const known = new Set([...baseNames, ...(baseName ? [baseName] : [])]);
+  const isRun = (workload: string): boolean => runsName(kind, workload, baseNameAmong(known, kind, workload)) === name;
   const alike = subject.kind === 'workload' ? await warehouse.query(workloadNamesQuery(span, scope, name)) : null;
-  const runs =
-    alike?.flatMap(({ workload }) => (runsName(subject.workloadKind, workload) === name ? workload : [])) ?? null;
+  const runs = alike?.flatMap(({ workload }) => (isRun(workload) ? workload : [])) ?? null;
   const states = await warehouse.query(hourStatesQuery(span, scope, filter, runs));
   return [...groupBy(states, ({ hour }) => hour).values()].map(hourOfUse);
 }
@@ -182,7 +190,8 @@ export async function explain(context: Store, question: Question): Promise<Expla
     };
   });
 
-  const samples = await loadSamples(context, named, { from: scan.from, to: scan.until });
+  const baseNames = facts?.[0].clusters.find(({ scope }) => scope === named.scope)?.baseNames ?? [];
+  const samples = await loadSamples(context, named, { from: scan.from, to: scan.until }, baseNames);
   const hours = sum(samples, (one) => one.hours);
   const applied = settingsFor(named, settings);
   const rules = Object.entries(applied.rules).filter(([rule]) => (asked ? rule === asked.rule : verdicts.has(rule)));

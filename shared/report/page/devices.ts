@@ -7,7 +7,7 @@ import { isByOwner } from '../filter.ts';
 import { moneyLabel, resolvedLabel, teamLabel } from '../labels.ts';
 import { type HeatChart, type PageLink, SHADES } from './chart-data.ts';
 import { FIRST_HOLDER, type HeatMap, type Holder } from './heat-map.ts';
-import { bySubject, type Links, subjectKey } from './links.ts';
+import { bySubject, type Links } from './links.ts';
 import { aside, type Content, html } from './markup.ts';
 import { endingsOf } from './savings.ts';
 import { legend, shadeKey } from './shades.ts';
@@ -33,9 +33,7 @@ export function heatChartOf({ axis, holders, pools }: HeatMap, report: Report, l
   const linksOn = (scope: string, subject: Parameters<Links['on']>[1]): PageLink[] =>
     [
       ...links.on(scope, subject).map(openLink),
-      ...(resolved.get(subjectKey(scope, subject)) ?? []).map(
-        (one) => endings.get(one.id) ?? { id: null, text: resolvedLabel(one) },
-      ),
+      ...resolved(scope, subject).map((one) => endings.get(one.id) ?? { id: null, text: resolvedLabel(one) }),
     ].slice(0, MOST_LINKS);
   const subjectOf = ({ held, pool, namespace, workloadKind, workload }: Holder): Parameters<Links['on']>[1] =>
     held

@@ -4,7 +4,7 @@ import type { WorkloadSample } from '../../../schemas/samples/kubernetes.ts';
 import { kindName, workloadKindOf } from '../../catalog/workload-kinds.ts';
 import { sum } from '../../core/lists.ts';
 import { check, type Item, isItem, maybeCount, maybeTime, maybeWord, section, yes } from './fields.ts';
-import { Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
+import { baseNameIn, Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
 import { needsOf, PodSpec, requestsAccelerators } from './pod-spec.ts';
 
 const RawController = z.object({
@@ -90,9 +90,10 @@ export function decodeController(item: Item, stated: string, what: string): Deco
   const allowed = spec.activeDeadlineSeconds ?? spec.runPolicy.activeDeadlineSeconds;
   const startedAt = status.startTime ?? metadata.creationTimestamp;
   const groups = replicas === 'groups' ? templates.slice(0, 1) : templates;
+  const owner = ownerOf(metadata);
   return {
     type: 'controller',
-    owner: ownerOf(metadata),
+    owner,
     uid: metadata.uid,
     fields: fixFields(item),
     queued: suspended && !ended && !scheduled && templates.length > 0,
@@ -109,6 +110,7 @@ export function decodeController(item: Item, stated: string, what: string): Deco
       template: templates[0]?.needs ?? null,
       labels: metadata.labels,
       annotations: metadata.annotations,
+      baseName: baseNameIn(metadata, kind, owner),
     },
   };
 }

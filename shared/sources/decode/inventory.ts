@@ -167,6 +167,10 @@ export class Inventory {
       if (!holds && (!nodeOf(sample) || isFinished(sample) || pod.owner?.kind === 'DaemonSet')) return [];
       const control = controlOf(pod, controls);
       const top = control.owners.at(-1) ?? { kind: 'Pod', name: sample.name };
+      const topObject =
+        top.kind === 'Pod'
+          ? controls.pod(sample.namespace, top.name)
+          : controllers.get(ownerKey(sample.namespace, top));
       const said = (sample.node ? [] : (notices.get(keyOf(sample.namespace, sample.name)) ?? []))
         .filter(({ uid }) => uid === null || uid === sample.uid)
         .sort((a, b) => a.at - b.at)
@@ -180,6 +184,7 @@ export class Inventory {
         ...sample,
         workloadKind: top.kind,
         workload: top.name,
+        baseName: topObject?.sample.baseName ?? null,
         claims,
         control: holds ? control : null,
         waitingMessage: [sample.waitingMessage, ...said].filter(Boolean).join(' ') || null,

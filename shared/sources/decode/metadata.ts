@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { groupOf, kindName } from '../../catalog/workload-kinds.ts';
+import { groupOf, kindName, workloadKindOf } from '../../catalog/workload-kinds.ts';
+import { baseNameOf } from '../../fleet/base-names.ts';
 import { type Labels, labelMap, listOf, mapOf, maybeTime, maybeWord, parsedBy, word, wordOr, yes } from './fields.ts';
 import { parseQuantity } from './quantity.ts';
 
@@ -28,6 +29,7 @@ const annotations = labelMap.transform((all) =>
 
 export const Metadata = z.object({
   name: word,
+  generateName: maybeWord,
   namespace: wordOr('default'),
   uid: maybeWord,
   creationTimestamp: maybeTime,
@@ -61,4 +63,12 @@ export function ownerOf({ ownerReferences }: Metadata): Owner | null {
   if (!owner) return null;
   const { kind, apiVersion, name, uid } = owner;
   return { kind: kindName(kind, apiVersion), name, group: groupOf(apiVersion), uid };
+}
+
+/** For an object that is a workload: from the name that was chosen for it, for its `generateName` or for its schedule. */
+export function baseNameIn({ name, generateName }: Metadata, kind: string, owner: Owner | null): string | null {
+  if (owner && !workloadKindOf(owner.kind)?.runsApart) return null;
+  const prefix = owner && !generateName ? `${owner.name}-` : generateName;
+  if (!prefix) return baseNameOf(kind, name);
+  return prefix.endsWith('-') && name.startsWith(prefix) ? baseNameOf(kind, prefix.slice(0, -1)) : null;
 }

@@ -3,7 +3,7 @@ import type { PodSample } from '../../../schemas/samples/kubernetes.ts';
 import { maxOf, sum } from '../../core/lists.ts';
 import { isFinished } from '../../fleet/holdings.ts';
 import { check, type Item, isItem, listOf, maybeCount, maybeTime, maybeWord, section, word, wordOr } from './fields.ts';
-import { Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
+import { baseNameIn, Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
 import { needsOf, otherDeviceOf, PodSpec } from './pod-spec.ts';
 
 const ContainerStatuses = listOf(
@@ -52,6 +52,7 @@ export function decodePod(item: Item, what: string): DecodedPod {
   const phase = stated ?? status.phase ?? (spec.nodeName ? 'Unknown' : 'Pending');
   const scheduledAt = trueCondition(status.conditions, 'PodScheduled')?.lastTransitionTime;
   const waiting = spec.nodeName ? undefined : status.conditions.find(({ type }) => type === 'PodScheduled');
+  const owner = ownerOf(metadata);
   const sample: PodSample = {
     ...needsOf(spec),
     uid: metadata.uid ?? `${metadata.namespace}/${metadata.name}`,
@@ -79,13 +80,14 @@ export function decodePod(item: Item, what: string): DecodedPod {
     control: null,
     emptyDir: spec.volumes.some(({ emptyDir }) => emptyDir),
     otherDevice: otherDeviceOf(spec),
+    baseName: baseNameIn(metadata, 'Pod', owner),
   };
   const madeFor = (name: string): string | null =>
     status.resourceClaimStatuses.find((made) => made.name === name)?.resourceClaimName || null;
   return {
     type: 'pod',
     sample,
-    owner: ownerOf(metadata),
+    owner,
     claimNames: spec.resourceClaims.map(({ name, resourceClaimName }) => resourceClaimName ?? madeFor(name)),
     fromKubelet: isItem(item.status) && Boolean(item.status.hostIP),
     localStorage: spec.volumes.some(({ hostPath, emptyDir }) => hostPath || (emptyDir && emptyDir.medium !== 'Memory')),
