@@ -32,7 +32,7 @@ async function snapshotOf(target: Target, scan: Scan, context: LiveContext) {
   const pools = new Map<string, PoolSample>();
   const machines: Machines[] = [];
   let accelerators = 0;
-  for await (const reading of readSnapshot(placeOf(target.scope), Access.parse(target.access), context)) {
+  for await (const reading of readSnapshot(placeOf(target.scope), Access.parse(target.access), scan.at, context)) {
     if (!('kind' in reading)) continue;
     if (reading.kind === 'cluster') cluster = reading.rows[0] ?? null;
     if (reading.kind === 'pool') for (const pool of reading.rows) pools.set(pool.name, pool);

@@ -39,10 +39,11 @@ const mayHoldAccelerators = (pod: DecodedPod): boolean =>
 /** No machine type to which GPUs are attached takes more. */
 const MOST_ATTACHED = 8;
 
+const mayOfferParts = (node: NodeSample): boolean => node.manager !== 'gke' || node.accelerators > MOST_ATTACHED;
+
 /** A count of units gives way to the pool's, or to that of the series where the units need not be whole cards. */
 function recounted(sample: NodeSample, inPool: number, shown: number): NodeSample {
-  const doubtful = sample.manager !== 'gke' || sample.accelerators > MOST_ATTACHED;
-  return isTpu(sample.model) ? sample : onCards(sample, inPool || (doubtful ? shown : 0));
+  return isTpu(sample.model) ? sample : onCards(sample, inPool || (mayOfferParts(sample) ? shown : 0));
 }
 
 /** Of two observations of one name, keeps the later lifetime, then the one that has ended, whichever came first. */
@@ -114,6 +115,15 @@ export class Inventory {
     }
     const progress = ({ sample }: DecodedPod): number => (isFinished(sample) ? 0.2 : sample.node ? 0.1 : 0);
     keepLatest(this.pods, key, pod, (each) => (each.sample.createdAt ?? 0) + progress(each));
+  }
+
+  /** Whether only series can say how many cards some node has. */
+  needsCardsShown(pools: readonly PoolSample[]): boolean {
+    const sized = new Set(pools.flatMap(({ name, accelerators }) => (accelerators > 0 ? name : [])));
+    return [...this.nodes.values()].some(
+      ({ sample, countedBy }) =>
+        sample && countedBy === 'units' && !sized.has(sample.pool ?? '') && mayOfferParts(sample),
+    );
   }
 
   /**

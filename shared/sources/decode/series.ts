@@ -1,6 +1,7 @@
 import type { MetricSample } from '../../../schemas/samples/metric.ts';
 import type { Gap } from '../../../schemas/scan.ts';
 import { InputError } from '../../core/errors.ts';
+import { groupBy } from '../../core/lists.ts';
 import { count } from '../../core/words.ts';
 import { type Folded, foldSeries } from '../../ledger/fold.ts';
 import { composed, type Item, isItem, type Labels } from './fields.ts';
@@ -165,6 +166,13 @@ export class SeriesSet {
   get all(): Series[] {
     return [...this.byKey.values()];
   }
+}
+
+/** How many GPUs the series show on each node. */
+export function cardsShown(series: Series[]): Map<string | null, number> {
+  const identities = series.map(({ identity }) => identity).filter(({ device }) => device.startsWith('GPU-'));
+  const byNode = groupBy(identities, ({ node }) => node);
+  return new Map([...byNode].map(([node, all]) => [node, new Set(all.map(({ device }) => device)).size]));
 }
 
 export function foldAll(all: Iterable<Series>): Folded {

@@ -12,18 +12,11 @@ import { foldServing, type ServingSeries } from '../../serving/fold.ts';
 import type { DecodedCluster } from '../decode/cluster.ts';
 import { Inventory } from '../decode/inventory.ts';
 import type { KubeObject } from '../decode/objects.ts';
-import { droppedGap, foldAll, type Series, SeriesSet } from '../decode/series.ts';
+import { cardsShown, droppedGap, foldAll, type Series, SeriesSet } from '../decode/series.ts';
 import { PodListEvidence } from './pod-list.ts';
 import type { RowsByHour } from './window.ts';
 
 const OBJECT_READS: Partial<Record<KubeObject['type'], ReadKind>> = { node: 'nodes', pod: 'pods', claim: 'claims' };
-
-/** How many GPUs the series show on each node. */
-function cardsShown(series: Series[]): Map<string | null, number> {
-  const identities = series.map(({ identity }) => identity).filter(({ device }) => device.startsWith('GPU-'));
-  const byNode = groupBy(identities, ({ node }) => node);
-  return new Map([...byNode].map(([node, all]) => [node, new Set(all.map(({ device }) => device)).size]));
-}
 
 /** What the files hold about one cluster or one project, and how it is served to the collectors. */
 export class SavedScope {

@@ -28,7 +28,7 @@ async function* read(collection: Collection, scan: Scan, context: LiveContext): 
     yield* readMetrics(collection, scan, access, context);
     return;
   }
-  yield* readSnapshot(place, access, context);
+  yield* readSnapshot(place, access, scan.at, context);
   const clients = { google: access.google ? google : null, prometheus: prometheusOf(access, context) };
   yield* readClusterEvents(clients, place, collection);
 }

@@ -1,4 +1,5 @@
 import type { GroupSample, PoolSample } from '../../../schemas/samples/cluster.ts';
+import { HOUR } from '../../../schemas/time.ts';
 import type { Reading } from '../../core/ports.ts';
 import { clusterScope, type Place } from '../../core/scope.ts';
 import { listSome } from '../../core/words.ts';
@@ -9,6 +10,7 @@ import { getCluster } from './gke.ts';
 import type { GoogleClient } from './google.ts';
 import { type Json, textAt } from './json.ts';
 import { listObjects } from './objects.ts';
+import { prometheusOf, readCards } from './prometheus-clusters.ts';
 import { type LiveContext, reachCluster } from './reach.ts';
 import type { Access } from './target.ts';
 
@@ -47,7 +49,12 @@ function* deletedSnapshot({ cluster: name }: Place, autopilot: boolean): Generat
 }
 
 /** A cluster as it is now: its description and pools, and its Kubernetes objects or else its instance groups. */
-export async function* readSnapshot(place: Place, access: Access, context: LiveContext): AsyncGenerator<Reading> {
+export async function* readSnapshot(
+  place: Place,
+  access: Access,
+  at: number,
+  context: LiveContext,
+): AsyncGenerator<Reading> {
   if (access.deleted) return yield* deletedSnapshot(place, access.deleted.autopilot);
   const scope = clusterScope(place);
   let described: Json | null = null;
@@ -71,8 +78,13 @@ export async function* readSnapshot(place: Place, access: Access, context: LiveC
   try {
     const kube = await reachCluster(described, access.kubeContext, context);
     const { inventory, readings, nodesListed } = await listObjects(kube, scope, annotationsNamedIn(context.settings));
+    const servers = inventory.needsCardsShown(pools) ? prometheusOf(access, context) : [];
+    const cards = await readCards(servers, { from: at - HOUR, to: at }).catch((error) => {
+      readings.push(gapFor(scope, "The number of each node's cards", error));
+      return undefined;
+    });
     // Part of a list of Nodes is left out: instance groups stand in for all of them.
-    yield* inventory.finish(pools).filter(({ kind }) => kind !== 'node' || nodesListed);
+    yield* inventory.finish(pools, cards).filter(({ kind }) => kind !== 'node' || nodesListed);
     yield* readings;
     listed = nodesListed;
   } catch (error) {

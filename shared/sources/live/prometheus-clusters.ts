@@ -2,10 +2,11 @@ import type { Gap, Scan } from '../../../schemas/scan.ts';
 import type { PrometheusServer } from '../../../schemas/settings/sources.ts';
 import { groupBy, keyOf, unique } from '../../core/lists.ts';
 import { clusterScope, NOWHERE, type Place, placeOf } from '../../core/scope.ts';
+import type { Span } from '../../core/time.ts';
 import { count } from '../../core/words.ts';
 import { mayNameNode } from '../../ledger/hosts.ts';
 import { isFullPlace, statedScope, trueScopes } from '../decode/cluster-labels.ts';
-import { decodePrometheusSeries, type Series } from '../decode/series.ts';
+import { cardsShown, decodePrometheusSeries, type Series } from '../decode/series.ts';
 import { gapFor } from './errors.ts';
 import type { ClientContext } from './http.ts';
 import { type Json, textAt } from './json.ts';
@@ -23,6 +24,13 @@ export const prometheusOf = (access: Access, context: ClientContext): Prometheus
     const settings = context.settings.prometheus[server];
     return settings && labels ? [createPrometheusClient(settings, context).within(labels)] : [];
   });
+
+/** How many GPUs a cluster's servers show on each node in a span. */
+export async function readCards(servers: PrometheusClient[], span: Span): Promise<Map<string | null, number>> {
+  const found = await Promise.all(servers.flatMap((one) => LOAD.map((name) => one.series([metricNamed(name)], span))));
+  for (const server of servers) server.checkWhole();
+  return cardsShown(found.flat().flatMap((metric) => decodePrometheusSeries({ metric, values: [] }) ?? []));
+}
 
 /** A project or a location that either side leaves out does not tell them apart. */
 const fits = (part: Partial<Place>, { place }: Candidate): boolean =>

@@ -15,6 +15,8 @@ import { serveFleet } from '../../support/google/fleet.ts';
 import { TOKEN } from '../../support/google/index.ts';
 import { startKubernetes } from '../../support/kubernetes.ts';
 import { clientContext, collect, scanAt, writeKubeconfig } from '../../support/live.ts';
+import { startLoopback } from '../../support/loopback.ts';
+import { dcgmSeries, rawNode } from '../../support/raw-objects.ts';
 
 const NOW = 20_800 * DAY;
 const fleet = emptyFleet(NOW);
@@ -132,6 +134,19 @@ test.each([
     ]);
   },
 );
+
+test("a node that offers its cards as many units, and has no pool, is counted by Prometheus's series", async () => {
+  const api = await startKubernetes([rawNode({ machine: 'metal', capacity: { 'nvidia.com/gpu': '20' } })]);
+  const data = ['GPU-0', 'GPU-1'].map((UUID) => dcgmSeries([], { UUID }).metric);
+  const answer = ({ path }) => ({ status: 'success', data: path.endsWith('/series') ? data : [] });
+  const prometheus = await startLoopback({ answer, errorBody: () => ({}) });
+  const KUBECONFIG = writeKubeconfig({ lab: { server: api.url, user: { token: TOKEN } } });
+  const { rows } = await snapshot(
+    { KUBECONFIG },
+    `kubeContexts: [lab]\nprometheus: [{ url: "${prometheus.url}" }]`,
+  ).finally(() => Promise.all([api.close(), prometheus.close()]));
+  expect(rows('node')).toMatchObject([{ accelerators: 2, clientsPerGpu: 10 }]);
+});
 
 describe('a kube context', () => {
   const folder = temporaryFolder();
