@@ -85,13 +85,19 @@ export const areUnchanging = (series: Series[]): boolean =>
   series.every((one) => !moves(one) && (one.sample.source === 'dcgm' || one.sample.source === 'csv'));
 
 /** Whether a node's readings of one hour never move, and leave out a Pod that held a GPU meanwhile. */
-function missesPod(readings: Series[], holders: Stored<'pod'>[]): boolean {
+function missesPod(readings: [Series, ...Series[]], holders: Stored<'pod'>[], series: Series[]): boolean {
   if (readings.some(({ sample }) => sample.samples < 2 || sample.low !== sample.peak)) return false;
   const span = hull(readings.map((one) => one.span));
+  const read = new Set(readings.map(({ sample }) => sample.device));
+  // A live scan does not ask DCGM about the GPUs that GKE's own series show hard at work.
+  const unasked = series.filter(
+    ({ sample }) =>
+      sample.source === 'container' && sample.hour === readings[0].sample.hour && !read.has(sample.device),
+  );
   return holders.some(
     ({ name, startedAt, seenAt }) =>
       overlap(span, { from: startedAt ?? seenAt, to: seenAt }) >= SHORTEST_STANDSTILL &&
-      !readings.some(({ sample }) => sample.pod === name),
+      ![...readings, ...unasked].some(({ sample }) => sample.pod === name),
   );
 }
 
@@ -109,7 +115,7 @@ export function withoutOutdated({ nodes, pods }: ClusterHistory, byNode: Map<str
     const [series, own] = [byNode.get(name), holders.get(name)];
     if (!series || !own || sharing !== 'none' || !pools.has(pool)) continue;
     const hours = [...groupBy(series.filter(isDcgm), ({ sample }) => sample.hour).values()];
-    const outdated = new Set(hours.filter((readings) => missesPod(readings, own)).flat());
+    const outdated = new Set(hours.filter((readings) => missesPod(readings, own, series)).flat());
     if (outdated.size > 0)
       checked.set(
         name,

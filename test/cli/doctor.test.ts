@@ -33,9 +33,9 @@ test('a sound set-up passes every check, and its cost rests on the series that w
       (check) => `${check} ok`,
     ),
   );
-  expect(diagnosis.cost.fleet).toMatchObject({ accelerators: 16, billedSeries: 48, clusters: 1 });
+  expect(diagnosis.cost.fleet).toMatchObject({ accelerators: 16, billedSeries: 32, clusters: 1 });
   const text = renderDiagnosis(diagnosis, { width: 100, colour: false });
-  expect(text).toMatch(/Cloud Monitoring reads +\$0\.02\n/);
+  expect(text).toMatch(/Cloud Monitoring reads +\$0\.01\n/);
   expect(text).not.toContain('s3cret');
 });
 

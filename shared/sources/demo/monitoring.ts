@@ -19,18 +19,18 @@ export function samplesOf(series: DemoSeries, span: Span, period: number): [numb
   return samples;
 }
 
-/** The elements of `timeSeries.list` replies for a span: system metrics, managed DCGM and the cluster's extra series. */
-export function* renderMonitoring(cluster: DemoCluster, span: Span): Generator<Raw> {
+/** The elements of `timeSeries.list` replies for some series in a span. */
+export function* renderSeries(all: Iterable<DemoSeries>, span: Span, period: number): Generator<Raw> {
   const intervals = new Map<number, Raw>();
   const intervalAt = (time: number): Raw => {
     const interval = intervals.get(time) ?? { startTime: formatTime(time), endTime: formatTime(time) };
     intervals.set(time, interval);
     return interval;
   };
-  for (const series of seriesOf(cluster)) {
+  for (const series of all) {
     const { type, labels, resource, metadata } = series;
     const int64 = series.whole && !DCGM_TYPE.test(type);
-    const points = samplesOf(series, span, cluster.fleet.period)
+    const points = samplesOf(series, span, period)
       .reverse()
       .map(([time, value]) => ({
         interval: intervalAt(time),
@@ -40,5 +40,10 @@ export function* renderMonitoring(cluster: DemoCluster, span: Span): Generator<R
     const kinds = { metricKind: 'GAUGE', valueType: int64 ? 'INT64' : 'DOUBLE' };
     yield { metric: { type, labels }, resource, ...(metadata && { metadata }), ...kinds, points };
   }
+}
+
+/** Those of a cluster: system metrics, managed DCGM and its extra series. */
+export function* renderMonitoring(cluster: DemoCluster, span: Span): Generator<Raw> {
+  yield* renderSeries(seriesOf(cluster), span, cluster.fleet.period);
   for (const extra of cluster.series) yield* extra(span);
 }

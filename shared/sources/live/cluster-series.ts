@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Place } from '../../core/scope.ts';
 import type { Span } from '../../core/time.ts';
 import { decodeMonitoringSeries, type Series } from '../decode/series.ts';
@@ -5,11 +6,13 @@ import { failedAs } from './errors.ts';
 import type { GoogleClient } from './google.ts';
 import { type Json, textAt } from './json.ts';
 import { clusterFilter, listPeaks, listSeries, quoted, type SeriesFormat, type SeriesRequest } from './monitoring.ts';
-import { halves, matcherOf, type Share } from './shards.ts';
+import { ENDING_LENGTH, endingOf, halves, idsIn, matcherOf, type Share } from './shards.ts';
 
-/** A filter may have 2,048 characters, and `one_of` 100 strings. */
+const LONGEST_FILTER = 2048;
 const LONGEST_LIST = 1400;
+/** In one `one_of`. */
 const MOST_STRINGS = 100;
+export const QUERIES_AT_ONCE = 4;
 
 /** Filter clauses that between them match the given values of a label. */
 export function oneOf(label: string, values: Iterable<string>): string[] {
@@ -38,10 +41,33 @@ function shareClauses(type: string, share: Share): string[] {
   ];
 }
 
+const without = (type: string, endings: string[]): string =>
+  `${deviceLabel(type)} != monitoring.regex.full_match(".*(${endings.join('|')})")`;
+
+/** What a read need not give. It may give some of the devices all the same. */
+export interface Except {
+  devices?: readonly string[];
+  modelNames?: readonly string[];
+}
+
+async function* resumed<T>(first: IteratorResult<T>, rest: AsyncGenerator<T>): AsyncGenerator<T> {
+  if (first.done) return;
+  yield first.value;
+  yield* rest;
+}
+
+/** Begins all the reads at once, since a function is billed while it waits. */
+async function* together<T>(reads: AsyncGenerator<T>[]): AsyncGenerator<T> {
+  for (const begun of await Promise.allSettled(reads.map(async (read) => resumed(await read.next(), read)))) {
+    if (begun.status === 'rejected') throw begun.reason;
+    yield* begun.value;
+  }
+}
+
 /** `modelName` is DCGM's own, which a filter must give letter for letter. */
 export type DeviceSeries = Series & { modelName: string };
 
-const DECODED: SeriesFormat<DeviceSeries> = {
+export const DECODED: SeriesFormat<DeviceSeries> = {
   decode(item) {
     const series = decodeMonitoringSeries(item);
     return series && Object.assign(series, { modelName: textAt(item, 'metric', 'labels', 'modelName') });
@@ -61,6 +87,7 @@ export class ClusterSeries {
   private readonly google: GoogleClient;
   private readonly place: Place;
   private readonly share: Share;
+  private readonly limit = pLimit(QUERIES_AT_ONCE);
   readonly span: Span;
 
   constructor(google: GoogleClient, place: Place, share: Share, span: Span) {
@@ -82,17 +109,38 @@ export class ClusterSeries {
     return listSeries(this.google, this.request(type, clauses, span), DECODED);
   }
 
-  /** A read that is too large is split by device. Splitting it by time would pay for each series twice. */
-  async *all(type: string, clauses: string[] = [], share = this.share): AsyncGenerator<DeviceSeries[]> {
+  /** Several reads may be begun together. */
+  private async *listInTurn(type: string, clauses: string[]): AsyncGenerator<DeviceSeries[]> {
+    const pages = this.list(type, clauses, this.span);
+    yield* resumed(await this.limit(() => pages.next()), pages);
+  }
+
+  /**
+   * A read is split by device if it is too large, or leaves out more devices than a filter can name. Splitting it by
+   * time would pay for each series twice.
+   */
+  async *all(type: string, except: Except = {}, share = this.share): AsyncGenerator<DeviceSeries[]> {
+    const { devices = [], modelNames = [] } = except;
+    const clauses = [
+      ...shareClauses(type, share),
+      ...modelNames.map((name) => `metric.labels.modelName != ${quoted(name)}`),
+    ];
+    const room = LONGEST_FILTER - this.request(type, [...clauses, without(type, [])], this.span).filter.length;
+    const fitting = Math.max(0, Math.floor(room / (ENDING_LENGTH + 1)));
+    const endings = idsIn(share, devices).flatMap((id) => endingOf(id) ?? []);
+    const parts = () => halves(share).map((half) => this.all(type, except, half));
+    if (endings.length > fitting && share.length > 1) return yield* together(parts());
+
+    const named = endings.slice(0, fitting);
     let begun = false;
     try {
-      for await (const page of this.list(type, [...shareClauses(type, share), ...clauses], this.span)) {
+      for await (const page of this.listInTurn(type, named.length > 0 ? [...clauses, without(type, named)] : clauses)) {
         begun = true;
         yield page;
       }
     } catch (error) {
       if (!failedAs(error, 'too-large') || begun || share.length < 2) throw error;
-      for (const half of halves(share)) yield* this.all(type, clauses, half);
+      for (const part of parts()) yield* part;
     }
   }
 

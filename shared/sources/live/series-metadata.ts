@@ -4,7 +4,7 @@ import { WORKLOAD_KINDS } from '../../catalog/workload-kinds.ts';
 import { groupBy, keyOf, unique } from '../../core/lists.ts';
 import { instanceGroupOf } from '../../ledger/hosts.ts';
 import { decodeMonitoringSeries } from '../decode/series.ts';
-import { type ClusterSeries, oneOf } from './cluster-series.ts';
+import { type ClusterSeries, oneOf, QUERIES_AT_ONCE } from './cluster-series.ts';
 import { type Json, textAt, valueAt } from './json.ts';
 
 // Series are read raw, and what Monitoring knows of their nodes and Pods is asked for apart. Metadata comes only with a
@@ -43,8 +43,6 @@ const POD: Subject = {
   ),
   sometimes: WORKLOAD_KINDS.flatMap(({ podLabel }) => podLabel ?? []).map(user),
 };
-
-const QUERIES_AT_ONCE = 4;
 
 /** The nodes of one instance group are alike, so one is asked about for all. */
 const groupOf = (node: string): string => instanceGroupOf(node) ?? node;

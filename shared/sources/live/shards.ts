@@ -36,3 +36,18 @@ export function matcherOf(share: Share): { pattern: string; negated: boolean } |
   const negated = share.includes('00');
   return { pattern: patternOf(negated ? ALL_KEYS.filter((key) => !share.includes(key)) : share), negated };
 }
+
+export function idsIn(share: Share, ids: readonly string[]): string[] {
+  const matcher = matcherOf(share);
+  const pattern = new RegExp(`^(?:${matcher?.pattern})$`);
+  return ids.filter((id) => !matcher || pattern.test(id) !== matcher.negated);
+}
+
+/** The last group of a UUID. Its 48 bits tell a cluster's GPUs apart in a third of the room. */
+export const ENDING_LENGTH = 12;
+
+/** Null if the id does not end as a UUID does. */
+export function endingOf(id: string): string | null {
+  const ending = id.slice(-ENDING_LENGTH);
+  return ending.length === ENDING_LENGTH && /^[\da-f-]+$/.test(ending) ? ending : null;
+}

@@ -117,6 +117,11 @@ export class Survey {
     }
   }
 
+  /** For GPUs that DCGM was not asked about. */
+  takeForDcgm(ids: readonly string[]): void {
+    for (const device of ids.flatMap((id) => this.devices.get(id) ?? [])) device.dcgm = true;
+  }
+
   private where(test: (device: Device) => boolean): string[] {
     return [...this.devices.values()].filter(test).map(({ id }) => id);
   }

@@ -51,10 +51,11 @@ function comingAndGoing(cluster) {
 }
 
 describe('system metrics, with the pools and owners of what is gone', () => {
+  /** The duty cycles of the L4 nodes would repeat those of their containers. */
   const fromFiles = (cluster) =>
     foldAll(
       [...renderMonitoring(cluster, { from: NOW - 3 * HOUR, to: NOW })].map((item) => decodeMonitoringSeries(item)),
-    ).rows;
+    ).rows.filter(({ source, signal, pool }) => !(source === 'node' && signal === 'duty' && pool === 'l4'));
 
   test.each([
     ['in one read', '', () => {}],
@@ -102,7 +103,7 @@ describe('system metrics, with the pools and owners of what is gone', () => {
   test.each([
     ['container/accelerator', { status: 500 }, []],
     ['GR_ENGINE_ACTIVE', { status: 500 }, ['holders']],
-    ['memory_used', { rewrite: (reply) => ({ ...reply, unreachable: ['us-central1'] }) }, []],
+    ['node/accelerator/duty_cycle', { rewrite: (reply) => ({ ...reply, unreachable: ['us-central1'] }) }, []],
     ['timeSeries', { status: 403 }, []],
   ])('are not complete when %s fails, and say so once', async (when, fault, complete) => {
     const { read } = await serve(comingAndGoing);
@@ -215,9 +216,10 @@ test('a TPU node at full duty without tensor work gets its memory bandwidth read
 });
 
 test.each([
-  ['nodes of 8 GPUs', 'a2-highgpu-8g', 8, 70, 4.25],
+  ['nodes of 8 busy GPUs', 'a2-highgpu-8g', 8, 70, 2.3],
+  ['nodes of 8 idle GPUs', 'a2-highgpu-8g', 8, 0, 4.3],
   ['nodes of 8 TPU chips', 'ct6e-standard-8t', 8, 70, 2.25],
-  ['a Pod and a node for each GPU, all at full load', 'g2-standard-8', 1, 99, 6.1],
+  ['a Pod and a node for each GPU, all at full load', 'g2-standard-8', 1, 99, 4.2],
 ])('series billed for each accelerator: %s', async (_, machine, units, load, most) => {
   const { read } = await serve(
     (cluster) => {
