@@ -50,6 +50,8 @@ export const Collection = z.object({
   /** For a snapshot, how far before and after those hours to bill what it shows, since stored hours lack it. */
   billedFrom: z.number().optional(),
   billedUntil: z.number().optional(),
+  /** For metrics, a span in which an earlier scan listed the cluster's Pods. Those that outlast it have known owners. */
+  listed: z.object({ from: z.number(), to: z.number() }).optional(),
 });
 export type Collection = z.infer<typeof Collection>;
 

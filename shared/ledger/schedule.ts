@@ -140,6 +140,14 @@ function billedBeyond(
   };
 }
 
+/** When the first scan within a span listed Nodes and Pods: at some time up to its deadline. */
+function listingIn(span: Span, stored: readonly StoredHour[], deadline: number): Span | undefined {
+  return stored
+    .filter(({ complete, awaits, scanAt }) => complete && awaits === null && scanAt > span.from && scanAt < span.to)
+    .map(({ scanAt, scanStartedAt }) => ({ from: scanAt, to: scanStartedAt + deadline }))
+    .sort((a, b) => a.from - b.from)[0];
+}
+
 /** What a scan has to read. With `reread` that is its whole window, whatever is there already. */
 export function planCollections(
   scan: Scan,
@@ -171,9 +179,13 @@ export function planCollections(
     (target) => reread || !isFinished(target, scan, byScope.get(target.scope) ?? [], settings),
   );
   const metrics = clusters.flatMap((target) =>
-    spansOf(target).flatMap((span) =>
-      Array.from({ length: target.shards }, (_, shard) => ({ collector: 'metrics' as const, target, shard, ...span })),
-    ),
+    spansOf(target).flatMap((span) => {
+      // The snapshots of older hours may have expired.
+      const isNew = !reread && span.to === scan.until;
+      const listed = listingIn(span, isNew ? (byScope.get(target.scope) ?? []) : [], settings.scan.deadline);
+      const read = { collector: 'metrics' as const, target, ...span, ...(listed && { listed }) };
+      return Array.from({ length: target.shards }, (_, shard) => ({ ...read, shard }));
+    }),
   );
   return [
     ...clusters.map((target) => snapshot('nodes', target)),

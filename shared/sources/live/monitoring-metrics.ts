@@ -30,7 +30,7 @@ export type ShardSeries = Pick<ClusterSeries, 'span' | 'all' | 'ofDevices' | 'pe
 export function monitoringSteps(collection: Collection, scan: Scan, context: LiveContext): MetricStep[] {
   const { target, shard } = collection;
   const series = new ClusterSeries(context.google, placeOf(target.scope), shareOf(shard, target.shards), collection);
-  return stepsOver(series, new SeriesMetadata(series), scan, context.settings);
+  return stepsOver(series, new SeriesMetadata(series, collection.listed), scan, context.settings);
 }
 
 /**
@@ -58,10 +58,7 @@ export function stepsOver(
       for (const { identity, modelName } of decoded) {
         if (identity.signal === 'engine' && identity.migInstance === null) profiled.set(modelName, identity.model);
       }
-      await metadata.describe(
-        type,
-        decoded.map(({ identity }) => identity),
-      );
+      await metadata.describe(type, decoded);
       const folded = foldAll(decoded);
       survey.note(decoded, folded.rows);
       steady.note(folded.rows);

@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import type { SeriesIdentity } from '../../../schemas/samples/metric.ts';
 import { WORKLOAD_KINDS } from '../../catalog/workload-kinds.ts';
 import { groupBy, keyOf, unique } from '../../core/lists.ts';
+import type { Span } from '../../core/time.ts';
 import { instanceGroupOf } from '../../ledger/hosts.ts';
-import { decodeMonitoringSeries } from '../decode/series.ts';
+import { decodeMonitoringSeries, type Series } from '../decode/series.ts';
 import { type ClusterSeries, oneOf, QUERIES_AT_ONCE } from './cluster-series.ts';
 import { type Json, textAt, valueAt } from './json.ts';
 
@@ -74,9 +75,13 @@ export class SeriesMetadata {
   private readonly pods = new Map<string, SeriesIdentity | undefined>();
   private readonly askedNodes = new Set<string>();
   private readonly deviceNodes = new Map<string, string>();
+  private readonly listing: Span | undefined;
+  private readonly listedPods = new Set<string>();
 
-  constructor(series: ClusterSeries) {
+  /** Pods that ran throughout `listing` are stored with their owners, and are not asked about. */
+  constructor(series: ClusterSeries, listing?: Span) {
     this.series = series;
+    this.listing = listing;
   }
 
   private async ask(type: string, { keys }: Subject, labels: string[], names: string[]): Promise<Json[]> {
@@ -127,8 +132,18 @@ export class SeriesMetadata {
     for (const found of await this.lookUp(type, POD, names)) this.pods.set(podKey(found), found);
   }
 
+  private lacksOwner({ identity, points: { times } }: Series): boolean {
+    if (!identity.pod) return false;
+    // A stall must have its owner's name even in a scan that cannot list Pods.
+    if (!this.listing || identity.signal === 'bandwidth') return true;
+    const [newest = 0, oldest = newest] = [times[0], times.at(-1)];
+    if (oldest < this.listing.from && newest > this.listing.to) this.listedPods.add(podKey(identity));
+    return !this.listedPods.has(podKey(identity));
+  }
+
   /** Completes, in place, the identities of series of one metric type. */
-  async describe(type: string, identities: SeriesIdentity[]): Promise<void> {
+  async describe(type: string, series: Series[]): Promise<void> {
+    const identities = series.map(({ identity }) => identity);
     const source = identities[0]?.source;
     try {
       if (this.failure === undefined) {
@@ -138,7 +153,7 @@ export class SeriesMetadata {
         );
         await this.learnPods(
           source === 'container' ? type : POD.anyMetric,
-          identities.filter(({ pod }) => pod),
+          series.filter((one) => this.lacksOwner(one)).map(({ identity }) => identity),
         );
       }
     } catch (error) {

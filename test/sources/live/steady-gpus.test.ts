@@ -30,6 +30,7 @@ function variedFleet() {
   add('late', { units: 2, ...loaded(70) });
   add('joins', { units: 2, from: NOW - 140 * MINUTE, ...loaded(90) });
   add('leaves', { units: 2, node: addNode(pool), to: NOW - 80 * MINUTE, ...loaded(90) });
+  add('brief', { kind: 'Job', from: NOW - 50 * MINUTE, to: NOW - 10 * MINUTE, ...loaded(90) });
   const counters = { DCGM_FI_PROF_PIPE_TENSOR_ACTIVE: flat(0), DCGM_FI_PROF_DRAM_ACTIVE: flat(0) };
   add('hung', { kind: 'Job', units: 2, ...loaded(100, counters) });
   add('stuck', { kind: 'Job', units: 2, load: flat(100), dcgm: { [ENGINE]: flat(0), ...counters } });
@@ -72,6 +73,7 @@ test('hourly scans give the ledger and findings of a read of every series, despi
   expect((await scan(NOW - HOUR))[0].gaps).toContainEqual(
     expect.objectContaining({ reason: expect.stringContaining('container metrics') }),
   );
+  google.requests.length = 0;
   const [read, expected] = await scan(NOW);
 
   const ledgers = await Promise.all([live, everything].map(({ context }) => context.warehouse.select(LEDGER)));
@@ -79,6 +81,10 @@ test('hourly scans give the ledger and findings of a read of every series, despi
   expect(substanceOf(read)).toEqual(substanceOf(expected));
   const subjectsOf = (rule: string) => read.findings.flatMap((one) => (one.rule === rule ? one.subject.name : []));
   expect(['idle-accelerator', 'stalled-workload'].map(subjectsOf)).toEqual([['forgotten'], ['hung']]);
+  const asked = google.requests
+    .map(({ query }) => query.get('filter') ?? '')
+    .filter((text) => text.includes('pod_name'));
+  expect(['brief', 'hung', 'train'].map((pod) => asked.join().includes(`"${pod}`))).toEqual([true, true, false]);
   const signals = await live.rows(`
     SELECT source, signal, COUNT(DISTINCT device) AS devices FROM metric_samples
     WHERE UNIX_SECONDS(seen_at) = ${NOW} AND device IN (SELECT device FROM ledger WHERE workload = 'train')
