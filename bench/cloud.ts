@@ -7,11 +7,11 @@ import { maxOf, sum } from '../shared/core/lists.ts';
 import { loadScanReport } from '../shared/report/load.ts';
 import { parseSettings } from '../shared/rules/parse-settings.ts';
 import { outcomeSlot } from '../shared/scan/markers.ts';
+import { deviceSeriesOf } from './collected.ts';
 import { minutelyFleet } from './fleets.ts';
 import { type FunctionUse, scanInFunctions } from './functions.ts';
 import { checkReport, monthOf, nextScan } from './hourly.ts';
 import { type Figure, inNewProcess, type Options, silent } from './measure.ts';
-import type { Read } from './metered-scans.ts';
 import { seeded } from './seed.ts';
 import { serveFleet } from './servers.ts';
 import { type Counted, countSteadyState } from './steady-state.ts';
@@ -20,7 +20,8 @@ import { viewFigures } from './views.ts';
 const DEADLINE_SECONDS = 540;
 
 interface Metered {
-  billedSeries: number;
+  /** What Monitoring billed besides the series of devices: metadata, events, empty replies and series that span pages. */
+  otherSeries: number;
   tableReads: number;
   functions: Map<string, FunctionUse>;
 }
@@ -45,7 +46,9 @@ async function meteredScan({ quick, folder }: Options, accelerators: number, liv
     if (!outcome) throw new Error('the scan did not finish');
     checkReport(await loadScanReport(context, outcome), accelerators, settings.scan.window);
     await database.expire(retentionOf(settings.retention), scan, true);
-    return { billedSeries: google?.monitoring.seriesReturned ?? 0, tableReads: meter.tableReads, functions };
+    const otherSeries =
+      fleet && google ? google.monitoring.seriesReturned - (await deviceSeriesOf(fleet, scan, settings)) : 0;
+    return { otherSeries, tableReads: meter.tableReads, functions };
   } finally {
     await google?.close();
     await database.close();
@@ -59,18 +62,18 @@ const collectorSeconds = ({ functions }: Metered): number =>
   sum(functions, ([name, { seconds }]) => (name.startsWith('collect-') ? seconds : 0));
 
 /** What an ordinary scan took at the fleet's real size. `moreReads` are its reads of tables beyond a small fleet's. */
-type Ordinary = Pick<ScanUse, 'billedSeries' | 'requests' | 'seconds'> & { moreReads: number };
+type Ordinary = Pick<ScanUse, 'requests' | 'seconds'> & { otherSeries: number; moreReads: number };
 
-function costFigures(accelerators: number, scan: Ordinary, factors: Read, counted: Counted, atMost: number): Figure[] {
+function costFigures(accelerators: number, scan: Ordinary, factor: number, counted: Counted, atMost: number): Figure[] {
   const queried = {
     ...counted.queriedBytes,
     'least amounts of more queries': scan.moreReads * LEAST_BILLED.tableBytes,
   };
   const use = {
     ...counted,
-    billedSeries: scan.billedSeries * factors.series,
-    requests: scan.requests * factors.rows,
-    seconds: scan.seconds * factors.rows,
+    billedSeries: counted.deviceSeries + scan.otherSeries * factor,
+    requests: scan.requests * factor,
+    seconds: scan.seconds * factor,
     queriedBytes: sum(Object.values(queried), (bytes) => bytes),
   };
   const { usdPerMonth, totalUsdPerMonth } = priceScans(use, HOUR);
@@ -86,6 +89,7 @@ function costFigures(accelerators: number, scan: Ordinary, factors: Read, counte
     megabytes('queried', use.queriedBytes),
     ...Object.entries(queried).map(([by, bytes]) => megabytes(`  ${by}`, bytes)),
     { what: '  stored after 400 days', value: use.storedBytes / 1e9, unit: 'GB' },
+    { what: '    at the long-term rate', value: use.longTermBytes / 1e9, unit: 'GB' },
   ];
 }
 
@@ -96,18 +100,18 @@ export async function cloud(options: Options): Promise<Figure[]> {
   const day = inNewProcess(import.meta.resolve('./steady-state.js'), countSteadyState, { quick, sizes });
   // The functions are timed, so they wait for both cores.
   if (!quick) await day;
-  const [small, { factors, fleets }] = await Promise.all([meteredScan(options, shard, true), day]);
+  const [small, { factor, fleets }] = await Promise.all([meteredScan(options, shard, true), day]);
   const large = quick ? small : await meteredScan(options, shards * shard, false);
   const [few, many] = fleets as [Counted, Counted];
   const ofSmall = {
-    billedSeries: small.billedSeries,
+    otherSeries: small.otherSeries,
     requests: totalOf(small, 'requests'),
     seconds: totalOf(small, 'seconds'),
     moreReads: 0,
   };
   // The loopback servers cannot hold the large fleet. It is read in shards, each of which is like the small one.
   const ofLarge = {
-    billedSeries: shards * small.billedSeries,
+    otherSeries: shards * small.otherSeries,
     requests: totalOf(large, 'requests'),
     seconds: totalOf(large, 'seconds') - collectorSeconds(large) + shards * collectorSeconds(small),
     moreReads: Math.max(0, large.tableReads - small.tableReads),
@@ -124,8 +128,8 @@ export async function cloud(options: Options): Promise<Figure[]> {
         atMost: DEADLINE_SECONDS / 3,
       },
     ]),
-    ...costFigures(shard, ofSmall, factors, few, 5),
-    ...costFigures(shards * shard, ofLarge, factors, many, 250),
+    ...costFigures(shard, ofSmall, factor, few, 5),
+    ...costFigures(shards * shard, ofLarge, factor, many, 250),
     ...viewFigures(many.views, shards * shard),
   ];
 }

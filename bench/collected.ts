@@ -1,5 +1,6 @@
 import type { Collection, Scan } from '../schemas/scan.ts';
 import type { Settings } from '../schemas/settings/index.ts';
+import { HOUR } from '../schemas/time.ts';
 import { groupBy } from '../shared/core/lists.ts';
 import type { Reading, Sources } from '../shared/core/ports.ts';
 import { clusterScope } from '../shared/core/scope.ts';
@@ -49,6 +50,19 @@ function generatedSeries(cluster: DemoCluster, span: Span, at: number, monitorin
     },
     peaks: async (type) => [...render(byType.get(type) ?? [], span)],
   };
+}
+
+/** How many series of its devices a fleet's collectors read for a scan's last two hours. */
+export async function deviceSeriesOf(fleet: DemoFleet, scan: Scan, settings: Settings): Promise<number> {
+  let total = 0;
+  const returned = (series: number): void => {
+    total += series;
+  };
+  for (const cluster of fleet.clusters) {
+    const series = generatedSeries(cluster, { from: scan.at - 2 * HOUR, to: scan.at }, scan.at, { returned });
+    for (const step of stepsOver(series, NO_METADATA, scan, settings)) for await (const _ of step.read());
+  }
+  return total;
 }
 
 /** A generated fleet, of whose devices' series the live collector's own code chooses which to read. */

@@ -24,13 +24,10 @@ const SERVER = {
 
 const poolsOf = (fleet: DemoFleet) => fleet.clusters.flatMap((cluster) => cluster.pools);
 
-/**
- * Read directly, it gives four series a device on average, as many as the live collector reads.
- * `replicas` of its Pods are model servers, with eight series each.
- */
+/** Every GPU has GKE's series and DCGM's. `replicas` of its Pods are model servers, with eight series each. */
 export function mixedFleet(accelerators: number, replicas = 0): DemoFleet {
   const fleet = createLargeFleet({ now: FLEET_END, accelerators });
-  for (const [index, pool] of poolsOf(fleet).entries()) if (index % 2 === 0) pool.telemetry = ['system', 'dcgm'];
+  for (const pool of poolsOf(fleet)) pool.telemetry = ['system', 'dcgm'];
   const workloads = fleet.clusters.flatMap((cluster) => cluster.workloads);
   for (const workload of replicas > 0 ? workloads.slice(-replicas) : [])
     serveModel(workload, 'example/chat-8b', SERVER);

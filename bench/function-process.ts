@@ -40,7 +40,7 @@ async function loadSources(): Promise<Sources> {
   const { FLEET_END, mixedFleet } = await import('./fleets.ts');
   const { createOneGpuFleet } = await import('./large-fleet.ts');
   const fleet = oneGpuNodes ? createOneGpuFleet(FLEET_END, accelerators) : mixedFleet(accelerators);
-  return (await import('../shared/sources/demo/index.ts')).createDemoSources(fleet);
+  return (await import('./collected.ts')).collectedSources(fleet, base.settings);
 }
 
 /** Alerts are drafted and recorded, and go nowhere. */

@@ -12,8 +12,8 @@ import type { Warehouse } from '../shared/core/ports.ts';
 import { defaultSettings } from '../shared/core/settings.ts';
 import { lastScanQuery } from '../shared/findings/queries.ts';
 import { loadScanReport } from '../shared/report/load.ts';
-import { createDemoSources } from '../shared/sources/demo/index.ts';
 import { benchModule, releaseBuild, THIS_BUILD } from './builds.ts';
+import { collectedSources } from './collected.ts';
 import { mixedFleet } from './fleets.ts';
 import { type Figure, inNewProcess, median, NOW, type Options, peakMegabytes, silent, timed } from './measure.ts';
 import { type History, seeded } from './seed.ts';
@@ -46,7 +46,7 @@ interface Run {
 
 /** What `chipwatch scan` does once its sources are known: from opening the database to closing it. */
 export async function hourlyScan({ path, accelerators, replicas = 0, pageDays }: Run) {
-  const sources = createDemoSources(mixedFleet(accelerators, replicas));
+  const sources = collectedSources(mixedFleet(accelerators, replicas), settings);
   const window = pageDays ? pageDays * DAY : settings.scan.window;
   const { seconds, result: pageBytes } = await timed(async () => {
     const database = await openDatabase(path);

@@ -4,7 +4,7 @@ import type { Settings } from '../schemas/settings/index.ts';
 import { TABLES } from '../schemas/tables/index.ts';
 import { ledgerRevisions } from '../schemas/tables/ledger.ts';
 import { DAY } from '../schemas/time.ts';
-import { LEAST_BILLED, pricedRetention } from '../shared/catalog/prices/running-cost.ts';
+import { LEAST_BILLED, LONG_TERM_AFTER, pricedRetention } from '../shared/catalog/prices/running-cost.ts';
 import { groupBy, minOf, sum, unique } from '../shared/core/lists.ts';
 import type { Statement, Warehouse } from '../shared/core/ports.ts';
 import { toCell } from '../shared/core/sql/codec.ts';
@@ -150,6 +150,10 @@ export class Meter {
 
   get storedBytes(): number {
     return sum(TABLES, (table) => this.heldFor(table, table.columns, Number.POSITIVE_INFINITY));
+  }
+
+  get longTermBytes(): number {
+    return this.storedBytes - sum(TABLES, (table) => this.heldFor(table, table.columns, LONG_TERM_AFTER));
   }
 
   private async readsOf(warehouse: Warehouse, statement: Statement): Promise<Read[]> {

@@ -9,8 +9,8 @@ import { clockFrom } from '../shared/core/clock.ts';
 import type { Context, PortName, Sources } from '../shared/core/ports.ts';
 import { defaultSettings } from '../shared/core/settings.ts';
 import { compressMessage, encodeMessage } from '../shared/scan/messages.ts';
-import { createDemoSources } from '../shared/sources/demo/index.ts';
 import type { DemoFleet } from '../shared/sources/demo/model.ts';
+import { collectedSources } from './collected.ts';
 import { silent } from './measure.ts';
 import { Meter } from './meter.ts';
 
@@ -23,16 +23,15 @@ export interface Read {
   rows: number;
 }
 
-/** As the live collector, it gives GKE's three series of a GPU, one of DCGM's, and a second for one GPU in eight. */
-function countingSources(sources: Sources, read: Read): Sources {
+function countingSources(fleet: DemoFleet, settings: Settings, read: Read): Sources {
+  const returned = (series: number): void => {
+    read.series += series;
+  };
+  const sources = collectedSources(fleet, settings, { visibleAfter: VISIBLE_AFTER, returned });
   return {
     ...sources,
     async *read(collection, scan) {
-      const to = collection.collector === 'metrics' ? Math.min(collection.to, scan.at - VISIBLE_AFTER) : collection.to;
-      for await (const reading of sources.read({ ...collection, to }, scan)) {
-        const [row] = 'kind' in reading && reading.kind === 'metric' ? reading.rows : [];
-        if (row?.source === 'dcgm' && row.signal !== 'duty' && !row.device.endsWith('-0')) continue;
-        if (row) read.series++;
+      for await (const reading of sources.read(collection, scan)) {
         if ('rows' in reading) read.rows += reading.rows.length;
         yield reading;
       }
@@ -73,7 +72,7 @@ async function scanAt(at: number, routes: readonly Route[], fleet: DemoFleet, da
   const context = {
     ...database,
     settings,
-    sources: countingSources(createDemoSources(fleet), read),
+    sources: countingSources(fleet, settings, read),
     channels: { receivers, send: async () => {} },
     pages: { libraries: async () => pageLibraries(), put: async () => {} },
     clock: clockFrom(at),

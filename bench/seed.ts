@@ -10,8 +10,8 @@ import { DAY, HOUR } from '../schemas/time.ts';
 import { openDatabase } from '../shared/adapters/duckdb/database.ts';
 import { clockFrom } from '../shared/core/clock.ts';
 import { parseSettings } from '../shared/rules/parse-settings.ts';
-import { createDemoSources } from '../shared/sources/demo/index.ts';
 import { benchModule, THIS_BUILD } from './builds.ts';
+import { collectedSources } from './collected.ts';
 import { mixedFleet } from './fleets.ts';
 import { inNewProcess, NOW, silent } from './measure.ts';
 
@@ -75,10 +75,11 @@ async function repeatScan(path: string, { days, bulkyDays }: History): Promise<v
 
 export async function seed({ path, history }: { path: string; history: History }): Promise<void> {
   const database = await openDatabase(path);
+  const settings = parseSettings('scan: { backfill: 2h }', 'the benchmark');
   const context = {
     ...database,
-    settings: parseSettings('scan: { backfill: 2h }', 'the benchmark'),
-    sources: createDemoSources(mixedFleet(history.accelerators, history.replicas)),
+    settings,
+    sources: collectedSources(mixedFleet(history.accelerators, history.replicas), settings),
     clock: clockFrom(NOW),
     log: silent,
   };

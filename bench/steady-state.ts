@@ -6,7 +6,7 @@ import type { Warehouse } from '../shared/core/ports.ts';
 import { restlessFleet } from './fleets.ts';
 import { median, NOW } from './measure.ts';
 import { scaleOf } from './meter.ts';
-import { meterScans, type Read } from './metered-scans.ts';
+import { meterScans } from './metered-scans.ts';
 import { checkRollups, type ViewBytes, viewBytes } from './views.ts';
 
 async function checkRestless(warehouse: Warehouse, from: number): Promise<void> {
@@ -18,19 +18,21 @@ async function checkRestless(warehouse: Warehouse, from: number): Promise<void> 
   assert.ok(checked > 0, 'no saving was checked');
 }
 
-/** What a fleet of one size uses. All but `storedBytes` and `views` are for the mean scan. */
+/** What a fleet of one size uses. All but what is stored and `views` are for the mean scan. */
 export interface Counted {
+  deviceSeries: number;
   publishedBytes: number;
   insertedBytes: number;
   /** By function. */
   queriedBytes: Record<string, number>;
   storedBytes: number;
+  longTermBytes: number;
   views: ViewBytes;
 }
 
 export interface SteadyState {
-  /** The mean scan, as a multiple of one that reads only its last two hours. */
-  factors: Read;
+  /** The rows of the mean scan, as a multiple of one that reads only its last two hours. */
+  factor: number;
   /** For each of the sizes that were asked for. */
   fleets: Counted[];
 }
@@ -51,21 +53,22 @@ export async function countSteadyState({ quick, sizes }: { quick: boolean; sizes
     await checkRestless(warehouse, start);
     await checkRollups(warehouse);
 
-    const factor = (key: keyof Read): number =>
-      sum(reads, (read) => read[key]) / hours / median(reads.map((read) => read[key]));
+    const factor = sum(reads, ({ rows }) => rows) / hours / median(reads.map(({ rows }) => rows));
     const fleets: Counted[] = [];
     for (const size of sizes) {
       const scale = scaleOf(accelerators, size);
       const queried = [...(await meter.queriedBytes(warehouse, scale))];
       fleets.push({
+        deviceSeries: (sum(reads, ({ series }) => series) * scale.accelerators) / hours,
         publishedBytes: (meter.publishedBytes * scale.accelerators) / hours,
         insertedBytes: (meter.insertedBytes * scale.accelerators) / hours,
         queriedBytes: Object.fromEntries(queried.map(([name, bytes]) => [name, bytes / hours])),
         storedBytes: meter.storedBytes * scale.accelerators,
+        longTermBytes: meter.longTermBytes * scale.accelerators,
         views: await viewBytes(meter, warehouse, scale),
       });
     }
-    return { factors: { series: factor('series'), rows: factor('rows') }, fleets };
+    return { factor, fleets };
   } finally {
     await database.close();
   }

@@ -27,6 +27,8 @@ export interface ScanUse {
   queriedBytes: number;
   /** What such scans keep stored, once the retention settings have been reached. */
   storedBytes: number;
+  /** The part of that which is older than `LONG_TERM_AFTER`. */
+  longTermBytes: number;
 }
 
 export interface RunningCost {
@@ -40,6 +42,8 @@ const [KIB, MIB, GIB, TIB] = [2 ** 10, 2 ** 20, 2 ** 30, 2 ** 40];
 
 /** A streamed row is billed as at least this, and so is each table of a query. */
 export const LEAST_BILLED = { rowBytes: KIB, tableBytes: 10 * MIB };
+/** A partition is cheaper after 90 days without a change. Late points change it for two days. */
+export const LONG_TERM_AFTER = 92 * DAY;
 const SCHEDULER_JOBS = 3;
 
 /** List prices in USD, of December 2026. */
@@ -53,6 +57,7 @@ const RATES = {
   insertedByte: 0.01 / (200 * MIB),
   queriedByte: 6.25 / TIB,
   storedByteMonth: 0.023 / GIB,
+  longTermByteMonth: 0.016 / GIB,
   schedulerJob: 0.1,
 };
 
@@ -87,7 +92,8 @@ export function priceScans(use: ScanUse, every: number): RunningCost {
     pubsub: scansPerMonth * use.publishedBytes * 2 * RATES.pubsubByte,
     ingest: scansPerMonth * use.insertedBytes * RATES.insertedByte,
     queries: scansPerMonth * use.queriedBytes * RATES.queriedByte,
-    storage: use.storedBytes * RATES.storedByteMonth,
+    storage:
+      (use.storedBytes - use.longTermBytes) * RATES.storedByteMonth + use.longTermBytes * RATES.longTermByteMonth,
     scheduler: SCHEDULER_JOBS * RATES.schedulerJob,
   };
   return { scansPerMonth, usdPerMonth, totalUsdPerMonth: sum(Object.values(usdPerMonth), (usd) => usd) };
@@ -122,8 +128,10 @@ export function runningCost(
     windowRows * ASSUMED.queriedRowBytes +
     ASSUMED.smallReadsPerScan * LEAST_BILLED.tableBytes;
   const kept = pricedRetention(retention);
-  const keptBytes =
-    sampleRows * ASSUMED.sampleRowBytes * kept.samples + ledgerRows * ASSUMED.ledgerRowBytes * kept.results;
+  const olderThan = (age: number): number =>
+    (sampleRows * ASSUMED.sampleRowBytes * Math.max(0, kept.samples - age) +
+      ledgerRows * ASSUMED.ledgerRowBytes * Math.max(0, kept.results - age)) /
+    scan.every;
   const use = {
     billedSeries: billedSeries * (Math.ceil((hoursRead * HOUR) / DAY) + daysReadAgain),
     requests,
@@ -131,7 +139,8 @@ export function runningCost(
     publishedBytes: sampleRows * ASSUMED.publishedRowBytes,
     insertedBytes: (sampleRows + ledgerRows * (1 + ASSUMED.rollupsPerLedgerRow)) * LEAST_BILLED.rowBytes,
     queriedBytes,
-    storedBytes: keptBytes / scan.every,
+    storedBytes: olderThan(0),
+    longTermBytes: olderThan(LONG_TERM_AFTER),
   };
   return priceScans(use, scan.every);
 }
