@@ -1,22 +1,23 @@
-import ora from 'ora';
 import type { Log, LogFields } from '../shared/core/ports.ts';
 import { printable } from '../shared/core/words.ts';
 
 const QUIET_MS = 2000;
 const PLAIN_EVERY_MS = 5000;
 
-const spinner = ora({ stream: process.stderr, discardStdin: false });
+const spinner = process.stderr.isTTY
+  ? (await import('ora')).default({ stream: process.stderr, discardStdin: false })
+  : null;
 let lastPlainLine = Date.now() + QUIET_MS - PLAIN_EVERY_MS;
 
 /** Writes a line to standard error, above the progress line if there is one. */
 export function note(text: string): void {
-  if (spinner.isSpinning) spinner.clear();
+  if (spinner?.isSpinning) spinner.clear();
   process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
 }
 
 /** Shows what is going on: a spinner on a terminal, and elsewhere a line now and then once the work has grown long. */
 export function showProgress(text: string): void {
-  if (process.stderr.isTTY) {
+  if (spinner) {
     spinner.text = printable(text);
     if (!spinner.isSpinning) spinner.start();
   } else if (Date.now() - lastPlainLine >= PLAIN_EVERY_MS) {
@@ -26,7 +27,7 @@ export function showProgress(text: string): void {
 }
 
 export function endProgress(): void {
-  spinner.stop();
+  spinner?.stop();
 }
 
 function line(level: string, message: string, fields: LogFields = {}): void {

@@ -113,7 +113,7 @@ export function toEntry(billed: Billed, hour: number, part: Part): NewEntry {
   const { cluster, node, name, machine, price, affinity } = billed;
   const { span, owner, activity, memory, held } = part;
   const hours = (part.rate * (span.to - span.from)) / HOUR;
-  const lastWorkAt = activity?.lastWorkAt ?? null;
+  const { usd, consumption, priceOrigin, priceIsLowerBound } = pricedAt(hours, machine, price);
   return {
     scope: cluster.scope,
     hour,
@@ -136,11 +136,14 @@ export function toEntry(billed: Billed, hour: number, part: Part): NewEntry {
     held,
     accelerators: part.accelerators,
     hours,
-    ...pricedAt(hours, machine, price),
+    usd,
+    consumption,
+    priceOrigin,
+    priceIsLowerBound,
     measure: activity?.measure ?? null,
     mean: activity?.mean ?? null,
     peak: activity?.peak ?? null,
-    lastWorkAt,
+    lastWorkAt: activity?.lastWorkAt ?? null,
     memoryPeak: memory?.memoryPeak ?? null,
     memoryLow: memory?.memoryLow ?? null,
     memoryTotal: memory?.memoryTotal ?? null,

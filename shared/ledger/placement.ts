@@ -22,6 +22,10 @@ const only = <T>(items: Iterable<T>): T | undefined => {
 const devicesOf = (series: Series[]): string[] => unique(series.map(({ sample }) => sample.device));
 const deviceHour = ({ sample }: Series): string => keyOf(sample.device, sample.hour);
 
+function remember(index: Map<string, Set<string>>, key: string, value: string): void {
+  if (!index.get(key)?.add(value)) index.set(key, new Set([value]));
+}
+
 const shortName = (host: string): string => host.toLowerCase().split(/[.:]/, 1).join();
 const shapeOf = (host: string): string => shortName(host).replace(/\d+/g, '0');
 
@@ -67,6 +71,7 @@ class Placer {
       left.length > 0 && series.some((one) => one.sample.source === 'dcgm' && this.nodes.has(one));
     if (left.length === 0) return;
     for (const [one, node] of this.nodes) this.place(one, node);
+    this.noteDevices([...this.nodes.keys()]);
     left = this.placeEach(left, (one) => this.byDevice(one) ?? this.byPod(one));
     left = this.placeEach(left, (one) => this.byDevice(one));
     const strangers = this.machinesOf(left).filter((machine) => !this.placeAll(machine, this.byNeighbours(machine)));
@@ -82,21 +87,27 @@ class Placer {
   }
 
   private place(one: Series, node: string): void {
-    const remember = (index: Map<string, Set<string>>, key: string, value: string): void =>
-      void index.set(key, (index.get(key) ?? new Set<string>()).add(value));
     const { device, hour, node: host } = one.sample;
     this.nodes.set(one, node);
-    this.twins.set(deviceHour(one), [...(this.twins.get(deviceHour(one)) ?? []), one]);
-    remember(this.nodesOfDevice, device, node);
     remember(this.nodesOfOrigin, originOf(one), node);
     remember(this.devicesOn, keyOf(node, hour), device);
     if (host !== null && host !== node && !isGkeNode(host)) this.aliases.add(host);
   }
 
+  /** Lets `byDevice` go by some series that were placed. */
+  private noteDevices(placed: Series[]): void {
+    for (const one of placed) {
+      const key = deviceHour(one);
+      this.twins.set(key, [...(this.twins.get(key) ?? []), one]);
+      remember(this.nodesOfDevice, one.sample.device, this.nodes.get(one) as string);
+    }
+  }
+
   /** Gives those that are left. No answer depends on another, so the order of the series does not matter. */
   private placeEach(series: Series[], find: (one: Series) => string | undefined): Series[] {
     const found = series.map(find);
-    return series.filter((one, index) => !this.placeAll([one], found[index]));
+    this.noteDevices(series.filter((one, index) => this.placeAll([one], found[index])));
+    return series.filter((_, index) => found[index] === undefined);
   }
 
   private placeAll(series: Series[], node: string | undefined): boolean {
@@ -119,6 +130,7 @@ class Placer {
   }
 
   private byDevice(one: Series): string | undefined {
+    if (!this.nodesOfDevice.has(one.sample.device)) return undefined;
     const named = this.nameOf(one) !== null;
     const twins = (this.twins.get(deviceHour(one)) ?? []).filter((twin) =>
       named ? concurrent(one, twin) : overlap(one.span, twin.span) > 0,

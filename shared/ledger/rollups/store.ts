@@ -34,7 +34,7 @@ export async function storeRollups(warehouse: Warehouse, hours: readonly Hour[])
   const ids = hours.map(({ scope, hour, entries }) => {
     const [rollupId, day] = [idOf(randomUUID()), floorTo(hour, DAY)];
     for (const { key, keyId, amounts } of rollUp(entries)) {
-      for (const amount of amounts) rows.push({ ...amount, scope, rollupId, keyId });
+      for (const amount of amounts) rows.push({ scope, rollupId, keyId, ...amount });
       const name = keyOf(scope, day, keyId);
       if (!known.has(name)) keys.push({ ...key, day, keyId });
       known.add(name);

@@ -51,7 +51,14 @@ export function rollUp(entries: readonly LedgerEntry[]): Rollup[] {
     const { startsAt, endsAt, usd, mean, peak, memoryPeak } = entry;
     return `${startsAt} ${endsAt} ${usd === null} ${mean === null} ${peak === null} ${memoryPeak === null} ${nodeOf(entry)}`;
   };
-  const byKey = groupBy(entries, (entry) => JSON.stringify(KEY_FIELDS.map((field) => entry[field])));
+  // An entry mostly has the key of the one before it, and comparing is much faster than writing it out.
+  let last: { entry: LedgerEntry; text: string } | undefined;
+  const byKey = groupBy(entries, (entry) => {
+    const before = last?.entry;
+    if (!last || KEY_FIELDS.some((field) => entry[field] !== before?.[field]))
+      last = { entry, text: JSON.stringify(KEY_FIELDS.map((field) => entry[field])) };
+    return last.text;
+  });
   return [...byKey].map(([text, own]) => ({
     key: Object.fromEntries(KEY_FIELDS.map((field) => [field, own[0][field]])) as RollupKey,
     keyId: idOf(text),

@@ -65,17 +65,17 @@ export function measureOf(name: string): Measure | null {
   return MEASURES.get(usualName(managed ?? name.replace('/', ':').replace(/[./]/g, '_'))) ?? null;
 }
 
+/** Every series has a dozen of the same few keys. */
+const spellings = { system: new Map<string, string>(), user: new Map<string, string>() };
+const MOST_SPELLINGS = 1000;
+
 /** The PromQL spelling of a metadata label, which series from both APIs are read by. */
-export const metadataKey = (kind: 'system' | 'user', key: string): string =>
-  `metadata_${kind}_${key.replace(/\W/g, '_')}`;
-
-// Only keys that the decoders name come here, a dozen for each series.
-const userKeys = new Map<string, string>();
-
-function userKey(key: string): string {
-  const known = userKeys.get(key) ?? metadataKey('user', key);
-  userKeys.set(key, known);
-  return known;
+export function metadataKey(kind: 'system' | 'user', key: string): string {
+  const known = spellings[kind].get(key);
+  if (known) return known;
+  const spelled = `metadata_${kind}_${key.replace(/\W/g, '_')}`;
+  if (spellings[kind].size < MOST_SPELLINGS) spellings[kind].set(key, spelled);
+  return spelled;
 }
 
 function holderOf(labels: Labels): Pick<SeriesIdentity, 'namespace' | 'pod'> {
@@ -119,11 +119,11 @@ const exporterOf = (labels: Labels): string | null =>
 
 export function placeOfLabels(labels: Labels): Partial<Place> {
   const cluster = labels.cluster_name || labels.cluster;
-  return {
-    ...(labels.project_id && { project: labels.project_id }),
-    ...(cluster && labels.location && { location: labels.location }),
-    ...(cluster && { cluster }),
-  };
+  const place: Partial<Place> = {};
+  if (labels.project_id) place.project = labels.project_id;
+  if (cluster && labels.location) place.location = labels.location;
+  if (cluster) place.cluster = cluster;
+  return place;
 }
 
 export interface Described {
@@ -156,7 +156,7 @@ export function describeSeries({ source, signal, smi = false }: Measure, labels:
   const device = id || (index ? `${host}/${index}` : null);
   if (!device) return null;
 
-  const user = (key: string): string | undefined => labels[userKey(key)];
+  const user = (key: string): string | undefined => labels[metadataKey('user', key)];
   const model = labels.modelName || labels.modelname || labels.model || gkeLabel(user, 'gke-accelerator');
   const tpu = labels.make === 'cloud-tpu' || signal === 'tensorcore';
   const holder = smi ? { namespace: null, pod: null } : holderOf(labels);

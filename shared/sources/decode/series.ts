@@ -32,7 +32,7 @@ function seriesOf(name: string, labels: Labels): { series: Series; scale: number
   if (!described) return null;
   let key = name;
   for (const label of Object.keys(labels).sort()) key += `\0${label}\0${labels[label]}`;
-  return { series: { ...described, key, points: { times: [], values: [] } }, scale: measure.scale };
+  return { series: { key, points: { times: [], values: [] }, ...described }, scale: measure.scale };
 }
 
 /** Unlike Number, never takes nothing for 0. */
@@ -146,7 +146,8 @@ export function decodePrometheusSeries(item: Item): Series | null {
   const labels = addLabels({}, item.metric);
   const name = labels.__name__ ?? '';
   const found = seriesOf(name, labels);
-  return found && { ...found.series, points: prometheusPoints(item, name, found.scale) };
+  if (found) found.series.points = prometheusPoints(item, name, found.scale);
+  return found?.series ?? null;
 }
 
 /** Gathers the parts of series that span pages, files or requests. */

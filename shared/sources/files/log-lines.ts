@@ -10,7 +10,7 @@ const RECENT_ROWS = 64;
 export function isComplaint(cells: string[]): boolean {
   const first = cells[0] as string;
   if (!cells[1] && !cells.slice(2).some(Boolean)) return /^(\^C|\[?\p{L})/u.test(first);
-  return COMPLAINT.test(first) && first.includes(' ');
+  return first.includes(' ') && COMPLAINT.test(first);
 }
 
 const shapeOf = (cell: string): string => cell.replace(/\d+/g, '0');

@@ -66,7 +66,7 @@ const NAMING: SampleColumn[] = ['device', 'node', 'cluster', 'model', 'namespace
 const ONE_ROUND_SECONDS = 0.09;
 
 /** What nvidia-smi writes for a field that it could not read, such as `[GPU is lost]`. */
-const isUnread = (cell: string): boolean => /^\[[^\]]+\]$/.test(cell);
+const isUnread = (cell: string): boolean => cell[0] === '[' && /^\[[^\]]+\]$/.test(cell);
 
 function seriesOf(names: string[], column: SampleColumn, signal: Signal, points: Series['points']): Series {
   const [name = '', node, cluster, model, namespace, pod] = names;
@@ -112,6 +112,9 @@ export async function readSamples(text: Text, found: Header<SampleColumn>, conte
   const naming = NAMING.map((name) => header.columns.get(name));
   const log = new LogLines(header, text.head);
   const tracks = new Tracks();
+  // Those of the row that was decoded last.
+  const names = naming.map(() => '');
+  const values = new Float64Array(measures.length);
   let previous = Number.NaN;
   let percentSign = utilization.unit !== '';
 
@@ -121,16 +124,15 @@ export async function readSamples(text: Text, found: Header<SampleColumn>, conte
       const time = row.time(timestamp);
       if (device && !row.raw(device)) throw new InputError('device: the cell is empty');
       percentSign ||= row.raw(utilization).endsWith('%');
-      return {
-        time,
-        names: naming.map((column) => row.raw(column)),
+      for (let index = 0; index < naming.length; index++) names[index] = row.raw(naming[index]);
+      for (let index = 0; index < measures.length; index++) {
+        const { column, units } = measures[index] as (typeof measures)[number];
         // An empty utilisation is a sample that was lost; the other columns are optional in every row.
-        values: measures.map(({ column, units }) =>
-          column === utilization || row.raw(column) ? row.number(column, units) : ABSENT,
-        ),
-      };
+        values[index] = column === utilization || row.raw(column) ? row.number(column, units) : ABSENT;
+      }
+      return time;
     },
-    take({ time, names, values }, line) {
+    take(time, line) {
       if (isUnread(names[0] as string)) return log.passOver('error line', names.slice(0, 1), line);
       if (lone && Math.abs(time - previous) < ONE_ROUND_SECONDS) {
         throw new InputError('the log has several GPUs and no column that tells them apart; add uuid to --query-gpu');
@@ -141,9 +143,9 @@ export async function readSamples(text: Text, found: Header<SampleColumn>, conte
   });
 
   const all = tracks.all.flatMap((track) => {
-    const names = track.names.map(cellText);
-    if (lone) names[0] = '0';
-    return measures.map(({ name, signal }, index) => seriesOf(names, name, signal, track.pointsOf(index)));
+    const own = track.names.map(cellText);
+    if (lone) own[0] = '0';
+    return measures.map(({ name, signal }, index) => seriesOf(own, name, signal, track.pointsOf(index)));
   });
   for (const series of all) if (series.points.times.length > 0) contents.series.push(series);
   for (const doubt of log.doubts) contents.doubts.add(doubt);

@@ -17,7 +17,7 @@ export class Track {
     this.names = structuredClone(names);
   }
 
-  add(time: number, values: number[]): void {
+  add(time: number, values: ArrayLike<number>): void {
     this.width = values.length + 1;
     if (this.length + this.width > this.numbers.length) {
       const larger = new Float64Array(2 * (this.length + this.width));
