@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { newScan, runScan } from '../cli/bus.ts';
+import { tuneEngine } from '../cli/engine.ts';
 import { buildPage } from '../cli/page.ts';
 import { ROUTES } from '../functions/routes.ts';
 import type { Report } from '../schemas/report.ts';
@@ -46,6 +47,7 @@ interface Run {
 
 /** What `chipwatch scan` does once its sources are known: from opening the database to closing it. */
 export async function hourlyScan({ path, accelerators, replicas = 0, pageDays }: Run) {
+  tuneEngine();
   const sources = collectedSources(mixedFleet(accelerators, replicas), settings);
   const window = pageDays ? pageDays * DAY : settings.scan.window;
   const { seconds, result: pageBytes } = await timed(async () => {

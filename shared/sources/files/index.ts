@@ -74,14 +74,14 @@ function sortIntoScopes(files: Contents[], placement: Placement): Map<string, Sa
     scopes.set(scope, saved);
     return saved;
   };
-  // The pages of a listing are one list.
+  // The pages of a listing are one list, and so are objects that were split into a file each.
   const paged = files.some(({ pages }) => pages.some(({ read, more }) => read === 'pods' && more));
   for (const file of files) {
     for (const cluster of file.clusters) at(placement.ofPlace(cluster.place, file)).described = cluster;
     for (const series of file.series) at(placement.ofSeries(series, file)).addSeries(series);
     for (const series of file.serving) at(placement.ofServing(series, file)).serving.push(series);
     for (const decoded of file.decoded) at(placement.ofDecoded(decoded, file)).addChunk(decoded.chunk, decoded.read);
-    let list = paged ? '' : file.path;
+    let list = paged || file.listEnds.size === 0 ? '' : file.path;
     for (const [index, object] of file.objects.entries()) {
       if (!paged && file.listEnds.has(index)) list = keyOf(file.path, index);
       const saved = at(placement.ofObject(object, file));

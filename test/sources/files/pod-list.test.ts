@@ -45,6 +45,7 @@ test.each([
 test.each([
   ['in one list', { a: rawList(real(), pod, proxy, deployment(0)), b: namedUntil(NOON) }],
   ['in pages', { a: page('b', proxy), b: page('', pod), nodes: rawList(real()) }],
+  ['a file each', { a: text(real()), b: text(pod), c: text(proxy) }],
   ['a line each', { a: text(real(), pod, proxy) }],
   ['beside a node that has just come', { a: rawList(real(), real({ name: 'n1', createdAt: NOON - 60 }), pod, proxy) }],
   ['where nothing shows others', { a: rawList(trimmed, pod), b: namedUntil(NOON - 3600) }],
