@@ -110,6 +110,8 @@ export const Survey = z.object({
   ),
   /** For each kind of node, how many are on a reservation or a commitment and run no lasting work. */
   lent: z.array(z.tuple([z.string(), z.number()])),
+  /** The accelerators that waiting Pods would take of a quota, and those of them that no pool's maximum counts. */
+  draws: z.array(z.object({ quota: z.string(), accelerators: z.number(), beyondMaxima: z.number() })).optional(),
 });
 export type Survey = z.infer<typeof Survey>;
 

@@ -98,7 +98,11 @@ export async function analyzeGroups(context: Analyzer, known: Known, stopAt: num
     const which = groups.length > 1 ? `, in group ${index + 1} of ${groups.length}` : '';
     context.log.info(`Looking for waste${which}`, { scan: fleet.scan.id });
     const others = [...surveys].flatMap(([other, survey]) => (other === group ? [] : survey));
-    const elsewhere = { idle: others.flatMap(({ idle }) => idle), lent: others.flatMap(({ lent }) => lent) };
+    const elsewhere = {
+      idle: others.flatMap(({ idle }) => idle),
+      lent: others.flatMap(({ lent }) => lent),
+      draws: others.flatMap(({ draws }) => draws ?? []),
+    };
     await marker.create(await analyzeGroup(context, known, group, elsewhere, open));
     if (context.clock.now() > stopAt) return false;
   }

@@ -1,27 +1,22 @@
 import type { QueueSample } from '../../schemas/samples/capacity.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
-import { hostsPerSlice } from '../catalog/machines.ts';
 import { maxOf, sum } from '../core/lists.ts';
-import { regionOf } from '../core/scope.ts';
 import { count, formatNumber, listSome } from '../core/words.ts';
-import { isEditable, kubectl } from '../fleet/commands.ts';
-import type { Change } from '../fleet/fix-parts.ts';
-import type { Cluster, Pool } from '../fleet/fleet.ts';
-import { setLimits } from '../fleet/pool-fixes.ts';
-import { type Demand, isProvisioned, modelsOf } from './demand.ts';
-import { barrier, freeUnits, unitsPerNode } from './fit.ts';
-import { countsNodes, largestSize, quotaQuestion } from './needs.ts';
+import { kubectl } from '../fleet/commands.ts';
+import type { Cluster, Pool, Workload } from '../fleet/fleet.ts';
+import { type Demand, isProvisioned } from './demand.ts';
+import type { FleetWithCapacity } from './facts.ts';
+import { barrier, freeUnits } from './fit.ts';
+import { poolsFor, roomIn, unpooledQuestion } from './growth.ts';
+import { liftLimits, nodesWanted, RAISE_LIMITS, type Remedy, type Stopping } from './limits.ts';
+import { countsNodes, quotaQuestion } from './needs.ts';
 import { type Quota, type Quotas, quotaHeadroom, regionalQuota } from './quota.ts';
-import { limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from './quota-request.ts';
 
 /** Why a workload waits, and what to do about it. */
-export interface Cause extends Partial<Change> {
+export interface Cause extends Remedy {
   cause: 'queue' | 'stock' | 'quota' | 'no-pool' | 'host-resources' | 'fragmentation' | 'pool-maximum' | 'unknown';
   /** A clause that ends the finding's sentence. */
   because: string;
-  remedy: string;
-  /** The quota that it waits for, if that is known. */
-  quota?: Quota;
 }
 
 export function queueCause(
@@ -47,11 +42,7 @@ export function queueCause(
 
 const said = ({ messages }: Demand, pattern: RegExp): boolean => messages.some((message) => pattern.test(message));
 
-const nodesWanted = ({ pods, units, resource }: Demand, pool: Pool): number =>
-  Math.max(hostsPerSlice(pool.machine), Math.ceil(pods / Math.floor(unitsPerNode(pool, resource) / units)));
-
-const isFull = (pool: Pool): boolean =>
-  pool.sample !== null && !pool.automatic && pool.nodes.length >= largestSize(pool);
+const isFull = (pool: Pool): boolean => roomIn(pool) <= 0;
 
 function stock(demand: Demand): Cause | null {
   if (!said(demand, /out of resources|RESOURCE_POOL_EXHAUSTED|stockout|does not have enough resources/i)) return null;
@@ -71,35 +62,24 @@ function exhaustedQuota(quotas: Quotas, demand: Demand, growing: Pool[]): Quota 
   return rooms.every((room) => room?.covers === 'no') ? (rooms[0]?.quota ?? null) : null;
 }
 
-function quota(cluster: Cluster, demand: Demand, pools: Pool[], quotas: Quotas, settings: Settings): Cause | null {
+type Lifter = (stopping: Stopping) => Remedy;
+
+function quota(cluster: Cluster, demand: Demand, pools: Pool[], quotas: Quotas, lift: Lifter): Cause | null {
   const growing = pools.filter((pool) => !isFull(pool));
   const exhausted = exhaustedQuota(quotas, demand, growing);
   if (!exhausted && !said(demand, /quota[ _]exceeded|Quota '?\w+'? exceeded/i)) return null;
   const [pool] = growing.length > 0 ? growing : pools;
-  const [model = null] = modelsOf(demand);
-  const unpooled = {
-    project: cluster.project,
-    region: regionOf(cluster.location),
-    model,
-    consumption: 'on_demand',
-  } as const;
-  const short = exhausted ?? regionalQuota(quotas, pool ? quotaQuestion(pool) : unpooled);
+  const short = exhausted ?? regionalQuota(quotas, pool ? quotaQuestion(pool) : unpooledQuestion(cluster, demand));
   const more = pool ? nodesWanted(demand, pool) * pool.machine.accelerators : demand.units * demand.pods;
-  const wanted = (short?.usage ?? 0) + more;
   // The autoscaler's message can be about another quota, such as that of vCPUs.
-  if (!short || short.limit === null || (!exhausted && wanted <= short.limit)) {
+  if (!short || short.limit === null || (!exhausted && (short.usage ?? 0) + more <= short.limit)) {
     const remedy = "Raise the quota that the autoscaler's message names.";
     return { cause: 'quota', because: 'a Compute Engine quota stops new nodes', remedy };
   }
-  const limit = Math.max(Math.ceil(wanted), limitToAsk(short, settings));
   return {
     cause: 'quota',
-    quota: short,
     because: `the quota ${short.metric} in ${short.region} has ${formatNumber(Math.max(0, short.limit - (short.usage ?? 0)))} of ${formatNumber(short.limit)} left`,
-    remedy: `Ask for a limit of ${formatNumber(limit)}${limit > Math.ceil(wanted) ? `, which leaves its pools room to grow; ${formatNumber(Math.ceil(wanted))} would start it` : ''}.`,
-    commands: [quotaRequest(short, limit)],
-    cautions: [QUOTA_CAUTION],
-    undo: QUOTA_UNDO,
+    ...lift({ quota: short }),
   };
 }
 
@@ -149,7 +129,7 @@ function freeButUnusable(demand: Demand, pools: Pool[]): Cause | null {
   };
 }
 
-function poolMaximum(demand: Demand, pools: Pool[], cluster: Cluster): Cause | null {
+function poolMaximum(demand: Demand, pools: Pool[], cluster: Cluster, lift: Lifter): Cause | null {
   const counted = countsNodes(cluster);
   const full = counted && pools.length > 0 && pools.every(isFull);
   // The autoscaler also says this of pools that the Pod cannot use, so the pools' own sizes come first.
@@ -159,29 +139,19 @@ function poolMaximum(demand: Demand, pools: Pool[], cluster: Cluster): Cause | n
   const names =
     pools.length > 0 ? `${count(pools.length, 'pool')} (${listSome(pools.map(({ name }) => name))})` : 'pools';
   const found = { cause: 'pool-maximum', because: `its ${names} cannot grow further` } as const;
-  if (!pool?.sample || !isEditable(pool))
-    return { ...found, remedy: "Raise the pool's maximum or the cluster's resource limits." };
-  if (hostsPerSlice(pool.machine) > 1)
-    return { ...found, remedy: 'A multi-host slice has a fixed size: add a pool for another slice.' };
-  const { limits, minNodes, autoscaling } = pool.sample;
-  const most = largestSize(pool) + nodesWanted(demand, pool);
-  return {
-    ...found,
-    remedy: `Let ${pool.name} grow to ${count(most, 'node')}.`,
-    ...setLimits(pool, minNodes ?? 0, most, limits === 'total' || !autoscaling),
-    cautions: ['More nodes raise the bill, and need quota.'],
-  };
+  return { ...found, ...(pool ? lift({ pool }) : { remedy: RAISE_LIMITS }) };
 }
 
 /** The causes that hold for unbound Pods, the most telling first. */
-export function causesOf(cluster: Cluster, demand: Demand, quotas: Quotas, settings: Settings): Cause[] {
-  const { resource, units } = demand;
-  const pools = demand.pools.filter((pool) => units > 0 && unitsPerNode(pool, resource) >= units);
+export function causesOf(workload: Workload, demand: Demand, fleet: FleetWithCapacity, settings: Settings): Cause[] {
+  const { cluster } = workload;
+  const pools = poolsFor(demand);
+  const lift: Lifter = (stopping) => liftLimits(workload, demand, stopping, fleet, settings);
   return [
     stock(demand),
     noPool(cluster, demand),
     freeButUnusable(demand, pools),
-    quota(cluster, demand, pools, quotas, settings),
-    poolMaximum(demand, pools, cluster),
+    quota(cluster, demand, pools, fleet.capacity.quotas, lift),
+    poolMaximum(demand, pools, cluster, lift),
   ].filter((cause) => cause !== null);
 }

@@ -1,6 +1,10 @@
 import type { Settings } from '../../schemas/settings/index.ts';
 import { command } from '../core/shell.ts';
+import { aboutCapacity } from '../fleet/about.ts';
 import { step } from '../fleet/fix-parts.ts';
+import { settingsFor } from '../fleet/overrides.ts';
+import type { FleetWithCapacity } from './facts.ts';
+import { drawOn } from './growth.ts';
 import { countsNodes, neededOf, runningOf } from './needs.ts';
 import type { Quota } from './quota.ts';
 import { GLOBAL } from './quota-names.ts';
@@ -12,12 +16,17 @@ function limitForPools(quota: Quota): number {
   return Math.ceil(neededOf(quota) + (counted ? Math.max(0, (quota.usage ?? 0) - runningOf(quota)) : 0));
 }
 
-/** The limit that ends both a shortfall and a warning. Every finding on a quota asks for it, so that none undoes another. */
-export function limitToAsk(quota: Quota, { rules }: Settings): number {
+/**
+ * The limit that ends both a shortfall and a warning, and starts all that waits. Every finding on a quota asks for it, so
+ * that none undoes another.
+ */
+export function limitToAsk(quota: Quota, fleet: FleetWithCapacity, settings: Settings): number {
+  const { rules } = settingsFor(aboutCapacity('quota', quota.project, quota.region, quota.metric), settings);
   const { warning, critical } = rules['quota-near-limit'];
   const usage = quota.usage ?? runningOf(quota);
   const unwarned = Math.floor((usage * 100) / (Math.min(warning, critical) || 100)) + 1;
-  return Math.max(limitForPools(quota), unwarned);
+  const { accelerators, beyondMaxima } = drawOn(quota, fleet);
+  return Math.ceil(Math.max(limitForPools(quota) + beyondMaxima, usage + accelerators, unwarned) - 1e-9);
 }
 
 /** Asks for a higher limit. Where Cloud Quotas was not read, the id follows Compute Engine's naming of them. */

@@ -1,4 +1,5 @@
 import type { Survey } from '../../schemas/analysis.ts';
+import { growthOf } from '../capacity/growth.ts';
 import { idleHolders } from '../capacity/supply.ts';
 import type { Context } from '../core/ports.ts';
 import { askingTogether } from '../core/sql/together.ts';
@@ -54,11 +55,12 @@ export async function loadHealthFacts(context: Reader, landed: Landed, common: C
 /** What the other groups' rules need to know of some clusters. Only `lent` takes a look at all their history. */
 export async function loadSurvey(context: Reader, common: CommonFacts, withLent: boolean): Promise<Survey> {
   const { settings } = context;
+  const { draws } = growthOf(common);
   if (withLent) {
     const facts = await loadWasteFacts(context, common, () => false);
-    return { idle: idleHolders(facts, settings), lent: lentNodes(facts, settings) };
+    return { idle: idleHolders(facts, settings), lent: lentNodes(facts, settings), draws };
   }
   const served = { ...common, serving: await loadServing(context, common) };
   const usage = await loadUsage({ ...context, warehouse: askingTogether(context.warehouse) }, common);
-  return { idle: idleHolders({ ...common, usage: withRequests(usage, served, settings) }, settings), lent: [] };
+  return { idle: idleHolders({ ...common, usage: withRequests(usage, served, settings) }, settings), lent: [], draws };
 }

@@ -1,12 +1,13 @@
 import type { Gap } from '../../schemas/scan.ts';
 import type { FleetSummary, Now, PoolSummary } from '../../schemas/summary.ts';
 import { countsNodes } from '../capacity/needs.ts';
+import { indexKueue } from '../capacity/queues.ts';
+import { queuedIn } from '../capacity/waiting.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
 import { groupBy, round, roundKnown, sum, sumKnown, unique } from '../core/lists.ts';
 import { isClusterScope } from '../core/scope.ts';
 import { count } from '../core/words.ts';
 import type { Cluster, Node, Pool } from '../fleet/fleet.ts';
-import { wantedBy } from '../fleet/holdings.ts';
 import { acceleratorsOn } from '../fleet/nodes.ts';
 import { silentNodes } from '../ledger/use/silence.ts';
 import type { CommonFacts, Facts } from '../rules/facts.ts';
@@ -20,9 +21,8 @@ const allocatedOf = (nodes: Node[]): number =>
     4,
   );
 
-function nowOf(clusters: Cluster[], unused: Unused): Now {
+function nowOf(clusters: Cluster[], unused: Unused, queued = 0): Now {
   const nodes = clusters.flatMap((cluster) => cluster.nodes);
-  const waiting = clusters.flatMap(({ workloads }) => workloads.flatMap((workload) => workload.waiting));
   const prices = [
     ...nodes.map(({ price }) => price?.usdPerHour ?? null),
     ...unused.map(({ usdPerHour }) => usdPerHour),
@@ -31,7 +31,7 @@ function nowOf(clusters: Cluster[], unused: Unused): Now {
     nodes: nodes.length,
     accelerators: acceleratorsOf(nodes),
     allocated: allocatedOf(nodes),
-    queued: round(sum(waiting, wantedBy), 4),
+    queued: round(queued, 4),
     unpriced:
       acceleratorsOf(nodes.filter(({ price }) => !price)) +
       sum(unused, (one) => (one.usdPerHour === null ? one.accelerators : 0)),
@@ -75,11 +75,19 @@ const isRead = ({ read, sample }: Cluster): boolean =>
 /** Only `scopes`, `pools`, `priceDates` and what is queued are limited to the clusters that are given. */
 export function summarize({ clusters, projects, capacity }: CommonFacts): FleetSummary {
   const unused = groupBy(capacity.unused, ({ scope }) => scope);
+  const own = clusters.map((cluster) => {
+    const queued = queuedIn(cluster, indexKueue(capacity.queues.get(cluster.scope)));
+    return { scope: cluster.scope, ...nowOf([cluster], [], queued), complete: isRead(cluster) };
+  });
   return {
     ...capacity.summary,
-    now: { ...nowOf(capacity.clusters, capacity.unused), queued: nowOf(clusters, []).queued },
+    now: nowOf(
+      capacity.clusters,
+      capacity.unused,
+      sum(own, ({ queued }) => queued),
+    ),
     scopes: [
-      ...clusters.map((cluster) => ({ scope: cluster.scope, ...nowOf([cluster], []), complete: isRead(cluster) })),
+      ...own,
       ...projects.map(({ scope, read }) => ({ scope, ...nowOf([], unused.get(scope) ?? []), complete: read.size > 0 })),
     ],
     pools: clusters.flatMap(({ pools }) => pools.filter(({ name }) => name !== '').map(poolSummary)),

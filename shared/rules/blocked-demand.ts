@@ -1,49 +1,21 @@
-import type { QueueSample } from '../../schemas/samples/capacity.ts';
-import type { PodNeeds } from '../../schemas/samples/kubernetes.ts';
 import { DAY } from '../../schemas/time.ts';
 import { type Cause, causesOf, queueCause } from '../capacity/causes.ts';
-import { acceleratorsOf, type Demand, demandFor, demandsOf, modelsOf } from '../capacity/demand.ts';
-import { whyImpossible } from '../capacity/impossible.ts';
-import { indexKueue, type Kueue, queueNameOf } from '../capacity/queues.ts';
+import { acceleratorsOf, type Demand, modelsOf } from '../capacity/demand.ts';
+import { canFit } from '../capacity/growth.ts';
+import { indexKueue } from '../capacity/queues.ts';
 import { idleHolders, type Supply, supplyFinder } from '../capacity/supply.ts';
+import { waitingIn } from '../capacity/waiting.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
 import { groupBy, keyOf, minOf, round, sum, unique } from '../core/lists.ts';
 import { formatTime } from '../core/time.ts';
 import { count, formatDuration, formatNumber } from '../core/words.ts';
 import { type About, aboutCapacity, aboutCluster, aboutWorkload, findingId, ownersOf } from '../fleet/about.ts';
 import { kubectl } from '../fleet/commands.ts';
-import type { Cluster, Workload } from '../fleet/fleet.ts';
-import { workloadKeyIn } from '../fleet/keys.ts';
+import type { Workload } from '../fleet/fleet.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
 const MOST_LISTED = 5;
 const QUOTA_RULES = ['quota-shortfall', 'quota-near-limit'];
-
-const NO_NEEDS: PodNeeds = {
-  requests: {},
-  cpu: 0,
-  memoryBytes: 0,
-  containers: [],
-  nodeSelector: {},
-  nodeAffinity: [],
-  tolerations: [],
-  priority: null,
-  priorityClass: null,
-};
-
-/** What Kueue holds back and the fleet does not list, since it has no Pods and its controller was not read. */
-function onlyInKueue(cluster: Cluster, kueue: Kueue): [Workload, Demand[]][] {
-  const listed = new Set<QueueSample | null>(cluster.workloads.map(kueue.held));
-  return kueue.all
-    .filter((each) => each.kind === 'Workload' && !listed.has(each))
-    .map(({ namespace, ownerKind, name, amounts, nodeLabels, createdAt }) => {
-      const named = { namespace, kind: ownerKind ?? '', name };
-      const workload = { key: workloadKeyIn(cluster.scope, named), cluster, ...named, sample: null, team: null };
-      const needs = { ...NO_NEEDS, requests: { [amounts[0]?.resource ?? '']: 1 }, nodeSelector: nodeLabels };
-      const waiting = { pods: sum(amounts, ({ amount }) => amount), since: createdAt, messages: [] };
-      return [{ ...workload, holdings: [], waiting: [], failed: [] }, [demandFor(cluster, needs, waiting)]];
-    });
-}
 
 const unknownCause = ({ cluster, namespace, waiting }: Workload): Cause => ({
   cause: 'unknown',
@@ -171,20 +143,9 @@ export const blockedDemand: Rule<'waste'> = {
     let findSupply: ReturnType<typeof supplyFinder> | undefined;
     for (const cluster of facts.clusters) {
       const kueue = indexKueue(capacity.queues.get(cluster.scope));
-      const listed = cluster.workloads.map((workload): [Workload, Demand[]] => [workload, demandsOf(workload)]);
       const queued: Waiter[] = [];
-      for (const [workload, all] of [...listed, ...onlyInKueue(cluster, kueue)]) {
-        const held = kueue.held(workload);
-        const queue = held?.parent ?? queueNameOf(workload);
-        const suspended = workload.waiting.length === 0;
-        const gated = suspended || workload.waiting.some(({ waitingReason }) => waitingReason === 'SchedulingGated');
-        // What can never fit belongs to unschedulable-request, and a Job that its owner has paused waits for nothing.
-        const demands = all.filter(
-          (demand) =>
-            scan.at - (demand.since ?? 0) >= after &&
-            (!suspended || queue !== null) &&
-            (demand.needs.containers.length === 0 || whyImpossible(cluster, demand) === null),
-        );
+      for (const { workload, demands: all, held, queue, inQueue } of waitingIn(cluster, kueue)) {
+        const demands = all.filter((demand) => scan.at - (demand.since ?? 0) >= after && canFit(cluster, demand));
         const [demand] = demands;
         if (!demand) {
           const about = aboutWorkload(workload);
@@ -196,8 +157,8 @@ export const blockedDemand: Rule<'waste'> = {
         if (held?.message) demand.messages.push(held.message);
         const clusterQueue = queue === null ? null : kueue.clusterQueue(workload.namespace, queue);
         const causes = [
-          ...(gated && queue !== null ? [queueCause(cluster, queue, demand, clusterQueue)] : []),
-          ...causesOf(cluster, demand, capacity.quotas, settings),
+          ...(inQueue && queue !== null ? [queueCause(cluster, queue, demand, clusterQueue)] : []),
+          ...causesOf(workload, demand, facts, settings),
         ];
         findSupply ??= supplyFinder(capacity, idleHolders(facts, settings));
         const supply = findSupply(demand).filter(({ holder }) => holder?.key !== workload.key);

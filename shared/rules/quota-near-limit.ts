@@ -5,9 +5,10 @@ import { limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from '../capacity
 import { round } from '../core/lists.ts';
 import { formatNumber } from '../core/words.ts';
 import { aboutCapacity } from '../fleet/about.ts';
+import type { Facts } from './facts.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
-function judge(quota: Quota, settings: Settings): Verdict {
+function judge(quota: Quota, facts: Facts, settings: Settings): Verdict {
   const { warning, critical } = settings.rules['quota-near-limit'];
   const { project, region, metric, limit } = quota;
   const about = aboutCapacity('quota', project, region, metric);
@@ -20,7 +21,7 @@ function judge(quota: Quota, settings: Settings): Verdict {
       ? cannotTell(about, 'its usage was not read')
       : fine(about, `${formatNumber(usage)} of ${formatNumber(limit)} is under ${warning}%`);
   }
-  const wanted = limitToAsk(quota, settings);
+  const wanted = limitToAsk(quota, facts, settings);
   // A full quota of commitments stops the next purchase, and no node.
   const committed = metric.startsWith('COMMITTED_');
   return {
@@ -51,5 +52,5 @@ export const quotaNearLimit: Rule<'waste'> = {
   analyzer: 'waste',
   rank: RANK.advice,
   needs: ['quotas'],
-  judge: ({ capacity }, settings) => [...capacity.quotas.values()].map((quota) => judge(quota, settings)),
+  judge: (facts, settings) => [...facts.capacity.quotas.values()].map((quota) => judge(quota, facts, settings)),
 };

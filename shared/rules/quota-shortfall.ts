@@ -8,9 +8,10 @@ import { regionOf } from '../core/scope.ts';
 import { formatNumber, listSome } from '../core/words.ts';
 import { aboutCapacity } from '../fleet/about.ts';
 import type { Cluster } from '../fleet/fleet.ts';
+import type { Facts } from './facts.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
-function judge(quota: Quota, unread: readonly Cluster[], settings: Settings): Verdict {
+function judge(quota: Quota, unread: readonly Cluster[], facts: Facts, settings: Settings): Verdict {
   const { project, region, metric, limit, usage, needs } = quota;
   const about = aboutCapacity('quota', project, region, metric);
   const needed = neededOf(quota);
@@ -25,7 +26,7 @@ function judge(quota: Quota, unread: readonly Cluster[], settings: Settings): Ve
   if (limit === 0 && running > 0)
     return cannotTell(about, 'nodes run although the limit is 0, so another quota governs them');
 
-  const wanted = limitToAsk(quota, settings);
+  const wanted = limitToAsk(quota, facts, settings);
   const pools = needs.toSorted((a, b) => b.accelerators - a.accelerators);
   return {
     verdict: 'finding',
@@ -47,7 +48,7 @@ function judge(quota: Quota, unread: readonly Cluster[], settings: Settings): Ve
       })),
     },
     fix: {
-      summary: `Ask for a limit of ${formatNumber(wanted)}${wanted > needed ? ', which leaves room beside what is in use' : ''}, or lower the pools' maxima.`,
+      summary: `Ask for a limit of ${formatNumber(wanted)}${wanted > needed ? ', which leaves room beside what is in use and what waits' : ''}, or lower the pools' maxima.`,
       commands: [quotaRequest(quota, wanted)],
       cautions: [QUOTA_CAUTION],
       undo: QUOTA_UNDO,
@@ -61,12 +62,13 @@ export const quotaShortfall: Rule<'waste'> = {
   analyzer: 'waste',
   rank: RANK.advice,
   needs: ['quotas'],
-  *judge({ capacity, projects }, settings) {
+  *judge(facts, settings) {
+    const { capacity, projects } = facts;
     const unread = groupBy(
       capacity.clusters.filter(({ read }) => !read.has('cluster')),
       ({ project }) => project,
     );
-    for (const quota of capacity.quotas.values()) yield judge(quota, unread.get(quota.project) ?? [], settings);
+    for (const quota of capacity.quotas.values()) yield judge(quota, unread.get(quota.project) ?? [], facts, settings);
 
     const read = new Set(projects.filter((project) => project.read.has('quotas')).map(({ name }) => name));
     const lacking = capacity.withoutQuota.map(quotaQuestion).flatMap(({ project, region, model, machineType }) => {

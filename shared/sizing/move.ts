@@ -127,7 +127,7 @@ function quotaSteps({ covers, quota, free }: Headroom, needed: number) {
     evidence,
     commands: [quotaRequest(quota, limit)],
     cautions: [
-      `The quota ${quota.metric} does not cover ${wanted}. The first command asks for ${formatNumber(limit)}.`,
+      `The quota ${quota.metric} does not cover ${wanted}. The first command asks for ${formatNumber(limit)}; if another finding asks for more, use its figure.`,
     ],
   };
 }

@@ -7,6 +7,7 @@ import {
   reservationSample,
   select,
   TPU,
+  waitingPod,
   wants,
 } from '../support/capacity.ts';
 import { argumentsOf, objectionsTo } from '../support/gcloud.ts';
@@ -48,6 +49,42 @@ test('every finding on one quota asks for the same limit, so that no fix undoes 
   );
   // 20 nodes of 8, and the 36 that others use.
   expect(asked.sort()).toEqual(['blocked-demand 196', 'quota-near-limit 196', 'quota-shortfall 196']);
+});
+
+const fixesOf = ({ findings }) =>
+  findings.flatMap(({ rule, fix }) =>
+    [...fix.commands.join().matchAll(/--(preferred-value|max-nodes)=(\d+)/g)].map(
+      ([, flag, to]) => `${rule} ${flag} ${to}`,
+    ),
+  );
+const waiting = (workload, pods, units) =>
+  Array.from({ length: pods }, (_, index) => waitingPod(workload, GPU, units, { name: `${workload}-${index}` }));
+
+test.each([
+  ['has room for a node', 2],
+  ['is full', 1],
+])('work beyond the maximum of a pool that %s gets both limits raised, and all agree', async (_, maxNodes) => {
+  const quota = [quotaSample('NVIDIA_A100_GPUS', 8, 8)];
+  const pod = [
+    podSample('holder', 'n0', { requests: { [GPU]: 8 } }),
+    ...waiting('big', 3, 8),
+    ...waiting('small', 4, 2),
+  ];
+  const world = capacityWorld({ ...A100_X8, maxNodes }, { node: [nodeSample('n0', A100_X8)], pod, quota });
+  // The node that runs, three for the large Job and one for the small.
+  const fixes = fixesOf(await judge(world));
+  expect(fixes.filter((fix) => fix.startsWith('blocked')).sort()).toEqual(
+    ['max-nodes 5', 'max-nodes 5', 'preferred-value 40', 'preferred-value 40'].map((fix) => `blocked-demand ${fix}`),
+  );
+  expect(fixes.filter((fix) => fix.startsWith('quota')).map((fix) => fix.split(' ')[2])).toEqual(
+    Array(maxNodes).fill('40'),
+  );
+});
+
+test('asks for the global quota too if that would stop it next', async () => {
+  const quota = [quotaSample('NVIDIA_A100_GPUS', 4, 0), quotaSample('GPUS_ALL_REGIONS', 4, 0, { region: 'global' })];
+  const [{ fix }] = await fired('blocked-demand', capacityWorld(A100_X8, { pod: [wants(8)], quota }));
+  expect(fix.commands).toEqual([expect.stringContaining('NVIDIA-A100'), expect.stringContaining('GPUS-ALL-REGIONS')]);
 });
 
 const halfFull = (name) => podSample('small', name, { requests: { [GPU]: 4 } });
@@ -149,6 +186,30 @@ test.each([
   ['a Pod that can never fit', { pod: [wants(4)] }],
 ])('does not fire for %s', async (_, own) => {
   expect(await fired('blocked-demand', capacityWorld(A100, own))).toEqual([]);
+});
+
+test('the fleet counts what Kueue holds as queued, each Job and Pod once', async () => {
+  const labels = { 'kueue.x-k8s.io/queue-name': 'team' };
+  const held = (ownerKind, name, amount) =>
+    queueSample('Workload', name, { ownerKind, parent: 'team', amounts: [{ flavor: '', resource: GPU, amount }] });
+  const gated = { workloadKind: 'Deployment', waitingReason: 'SchedulingGated' };
+  const { now, findings } = await judge(
+    capacityWorld(A100, {
+      workload: [suspended(labels), { ...suspended({}), name: 'paused' }],
+      pod: [
+        waitingPod('chat', GPU, 1, { ...gated, name: 'chat-1', labels }),
+        waitingPod('pair', GPU, 1, { ...gated, labels: { ...labels, 'kueue.x-k8s.io/pod-group-name': 'group' } }),
+      ],
+      queue: [
+        held('Job', 'train', 4),
+        held('JobSet', 'unread', 10),
+        held('Pod', 'chat-1', 1),
+        held('Workload', 'group', 1),
+      ],
+    }),
+  );
+  expect(now.queued).toBe(4 + 10 + 1 + 1);
+  expect(findingsOf({ findings }, 'blocked-demand')).toMatchObject([{ accelerators: now.queued }]);
 });
 
 test('cannot tell without Pods', async () => {
