@@ -34,7 +34,7 @@ const POD_GROUP_LABEL = 'kueue.x-k8s.io/pod-group-name';
 
 /** What Kueue holds back and the fleet does not list, since it has no Pods and its controller was not read. */
 function onlyInKueue(cluster: Cluster, kueue: Kueue): [Workload, Demand[]][] {
-  const held = kueue.all.filter(({ kind }) => kind === 'Workload');
+  const held = kueue.all.filter(({ kind, amounts }) => kind === 'Workload' && amounts.length > 0);
   if (held.length === 0) return [];
   const listed = new Set<QueueSample | null>(cluster.workloads.map(kueue.held));
   // Kueue holds a service's Pods one by one or in groups, and their Workloads then name no controller.
@@ -57,6 +57,13 @@ function onlyInKueue(cluster: Cluster, kueue: Kueue): [Workload, Demand[]][] {
     });
 }
 
+/** Kueue counts the Pods of all a Job's templates, and none once its Workload is deactivated. */
+function asHeld(demand: Demand, held: QueueSample | null): Demand[] {
+  if (!held) return [demand];
+  const units = sum(held.amounts, ({ resource, amount }) => (resource === demand.resource ? amount : 0));
+  return held.amounts.length === 0 ? [] : [units > 0 ? { ...demand, pods: units / demand.units } : demand];
+}
+
 /** Each of a cluster's workloads once, whether its Pods, its controller or only Kueue tells of it. */
 export function waitingIn(cluster: Cluster, kueue: Kueue): Waiting[] {
   const listed = cluster.workloads.map((workload): [Workload, Demand[]] => [workload, demandsOf(workload)]);
@@ -66,13 +73,8 @@ export function waitingIn(cluster: Cluster, kueue: Kueue): Waiting[] {
     const queue = held?.parent ?? queueNameOf(workload);
     const suspended = workload.waiting.length === 0;
     const gated = suspended || workload.waiting.some(({ waitingReason }) => waitingReason === 'SchedulingGated');
-    return {
-      workload,
-      demands: suspended && queue === null ? [] : demands,
-      held,
-      queue,
-      inQueue: gated && queue !== null,
-    };
+    const wanted = suspended ? demands.flatMap((demand) => (queue === null ? [] : asHeld(demand, held))) : demands;
+    return { workload, demands: wanted, held, queue, inQueue: gated && queue !== null };
   });
 }
 

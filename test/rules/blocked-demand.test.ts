@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { decodeKueueObject } from '../../shared/sources/decode/kueue.ts';
 import {
   capacityWorld,
   GPU,
@@ -192,23 +193,32 @@ test('the fleet counts what Kueue holds as queued, each Job and Pod once', async
   const labels = { 'kueue.x-k8s.io/queue-name': 'team' };
   const held = (ownerKind, name, amount) =>
     queueSample('Workload', name, { ownerKind, parent: 'team', amounts: [{ flavor: '', resource: GPU, amount }] });
+  const deactivated = {
+    kind: 'Workload',
+    metadata: { name: 'job-stopped-1', namespace: 'research', ownerReferences: [{ kind: 'Job', name: 'stopped' }] },
+    spec: {
+      active: false,
+      podSets: [{ template: { spec: { containers: [{ name: 'main', resources: { limits: { [GPU]: 1 } } }] } } }],
+    },
+  };
   const gated = { workloadKind: 'Deployment', waitingReason: 'SchedulingGated' };
   const { now, findings } = await judge(
     capacityWorld(A100, {
-      workload: [suspended(labels), { ...suspended({}), name: 'paused' }],
+      workload: [suspended(labels), { ...suspended({}), name: 'paused' }, { ...suspended(labels), name: 'stopped' }],
       pod: [
         waitingPod('chat', GPU, 1, { ...gated, name: 'chat-1', labels }),
         waitingPod('pair', GPU, 1, { ...gated, labels: { ...labels, 'kueue.x-k8s.io/pod-group-name': 'group' } }),
       ],
       queue: [
-        held('Job', 'train', 4),
+        held('Job', 'train', 3),
         held('JobSet', 'unread', 10),
+        ...decodeKueueObject(deactivated),
         held('Pod', 'chat-1', 1),
         held('Workload', 'group', 1),
       ],
     }),
   );
-  expect(now.queued).toBe(4 + 10 + 1 + 1);
+  expect(now.queued).toBe(3 + 10 + 1 + 1);
   expect(findingsOf({ findings }, 'blocked-demand')).toMatchObject([{ accelerators: now.queued }]);
 });
 

@@ -44,8 +44,7 @@ const falseMessage = (conditions: Conditions, type: string): string | null =>
 
 function waitingWorkload({ metadata, spec, status }: RawObject, base: QueueSample): QueueSample[] {
   const { conditions } = status;
-  if (spec.active === false || trueCondition(conditions, 'Admitted') || trueCondition(conditions, 'Finished'))
-    return [];
+  if (trueCondition(conditions, 'Admitted') || trueCondition(conditions, 'Finished')) return [];
   const sets = spec.podSets
     .map(({ count, template }) => ({ count: count ?? 1, ...needsOf(template.spec) }))
     .filter(({ requests }) => Object.keys(requests).length > 0);
@@ -54,13 +53,15 @@ function waitingWorkload({ metadata, spec, status }: RawObject, base: QueueSampl
   );
   if (!sets[0]) return [];
   const owner = ownerOf(metadata) ?? { kind: 'Workload', name: metadata.name };
+  // Its Job stays suspended and keeps its queue's label, so only this row shows that it waits for nothing.
+  if (spec.active === false) return [{ ...base, name: owner.name, ownerKind: owner.kind, amounts: [] }];
   const message = trueCondition(conditions, 'QuotaReserved')
     ? 'it has quota and waits for an admission check, such as a ProvisioningRequest'
     : falseMessage(conditions, 'QuotaReserved');
   return [{ ...base, name: owner.name, ownerKind: owner.kind, amounts, nodeLabels: sets[0].nodeSelector, message }];
 }
 
-/** No rows for Kueue's other kinds, or for a Workload that does not wait for accelerators. */
+/** No rows for Kueue's other kinds, or for a Workload that is admitted, finished or without accelerators. */
 export function decodeKueueObject(item: Item): QueueSample[] {
   const kind = KINDS.find((known) => known === item.kind);
   if (!kind) return [];
