@@ -10,6 +10,7 @@ import { claimHolding, FREES_CAPACITY, monthlyUsd } from '../fleet/claims.ts';
 import { kubectl } from '../fleet/commands.ts';
 import { replicaHoldings } from '../serving/groups.ts';
 import { hungPods } from '../serving/hangs.ts';
+import { purposeOf } from '../serving/purpose.ts';
 import { cannotTell, fine, RANK, type Rule, type Verdict } from './rule.ts';
 
 const logsCommand = ({ subject }: About, pod: string | null): string =>
@@ -22,7 +23,8 @@ const logsCommand = ({ subject }: About, pod: string | null): string =>
     '--tail=100',
   );
 
-function judge({ about, type, parts }: Holder, at: number, settings: Settings): Verdict {
+function judge(holder: Holder, counted: Set<string>, at: number, settings: Settings): Verdict {
+  const { about, parts } = holder;
   const { after, utilization, tensor, bandwidth } = settings.rules['stalled-workload'];
   if (parts.some(({ holding }) => holding && holding.node.sample.sharing !== 'none'))
     return cannotTell(about, 'it shares its GPUs');
@@ -42,7 +44,14 @@ function judge({ about, type, parts }: Holder, at: number, settings: Settings): 
       ? cannotTell(about, 'its exporter is frozen: the energy counter stands still')
       : cannotTell(about, 'its tensor and memory activity are not reported');
   }
-  if (type === 'service') return fine(about, 'it is a service, which may spin like this while it waits for requests');
+  const countsRequests = parts.some(({ pod }) => counted.has(keyOf(about.scope, about.subject.namespace, pod)));
+  const purpose = purposeOf(holder, countsRequests, settings);
+  if (purpose === 'serves') return fine(about, 'it is a server, which may spin like this while it waits for requests');
+  if (purpose === null)
+    return cannotTell(
+      about,
+      'it spins as hung training does, or a server that waits. If it trains, name it under disruption.workloads',
+    );
   const monthly = sumKnown(stalled, ({ holding }) => holding && monthlyUsd(holding.node, holding.charged));
   return {
     verdict: 'finding',
@@ -109,8 +118,9 @@ export const stalledWorkload: Rule<'disruption'> = {
     const own = otherActivity.get(stallLimits(settings)) ?? activity;
     const from = at - settings.rules['stalled-workload'].after;
     const hung = hungPods({ latestServing }, { from, to: at });
+    const counted = new Set(latestServing.map(({ scope, namespace, pod }) => keyOf(scope, namespace, pod)));
     return holdersOf(clusters, own, from).map(
-      (holder) => hangingServer(holder, hung, at, settings) ?? judge(holder, at, settings),
+      (holder) => hangingServer(holder, hung, at, settings) ?? judge(holder, counted, at, settings),
     );
   },
 };

@@ -3,6 +3,7 @@ import { HOUR, MINUTE } from '../../schemas/time.ts';
 import { findingsOf, pipelineOf, scanOnce } from '../support/pipeline.ts';
 import { fired } from '../support/rules.ts';
 import { A100, A100_X8, AT, nodeSample, podSample, series, TPU_HOST, worldOf } from '../support/samples.ts';
+import { scanServers, scraped } from '../support/serving.ts';
 
 const stalled = (world) => fired('stalled-workload', world, { window: 2 * HOUR, history: ['activity'] });
 const since = (minutes, before, after) => (time) => (time < AT - minutes * MINUTE ? before : after);
@@ -52,8 +53,33 @@ test('needs no counters of the rank that rests, which a live scan does not read'
   expect(await stalled({ ...world, series: read })).toHaveLength(1);
 });
 
-test('does not call a service stalled', async () => {
-  expect(await stalled(ranks(0, { workloadKind: 'LeaderWorkerSet' }))).toEqual([]);
+const running = (image) => ({ containers: [{ name: 'main', image, cpu: 1, memoryBytes: 0, accelerators: 8 }] });
+
+test.each([
+  [1, 'StatefulSet', { workload: 'llama-pretrain' }],
+  [1, 'StatefulSet', { labels: { 'app.kubernetes.io/component': 'trainer' } }],
+  [1, 'Deployment', running('example/deepspeed:0.15')],
+  [1, 'Job', { workload: 'rlhf', ...running('example/verl:vllm0.8') }],
+  [0, 'LeaderWorkerSet', {}],
+  [0, 'StatefulSet', { workload: 'pretrained-llama', ...running('us-docker.pkg.dev/training/images/app:1') }],
+  [0, 'StatefulSet', { workload: 'finetune-inference' }],
+  [0, 'StatefulSet', { workload: 'llama-sft', ...running('vllm/vllm-openai:v0.8') }],
+  [0, 'RayCluster', running('vllm/vllm-openai:v0.8')],
+])('tells training from a server that waits: %i findings for a %s with %j', async (findings, workloadKind, own) => {
+  expect(await stalled(ranks(0, { workloadKind, ...own }))).toHaveLength(findings);
+});
+
+test('takes a StatefulSet that the settings name for training', async () => {
+  const settings = { disruption: { workloads: [{ namespace: 'research', name: 'llm' }] } };
+  const options = { window: 2 * HOUR, history: ['activity'], settings };
+  expect(await fired('stalled-workload', ranks(0, { workloadKind: 'StatefulSet' }), options)).toHaveLength(1);
+});
+
+test('does not call a workload stalled that counts requests, whatever its name', async () => {
+  const world = ranks(0, { workloadKind: 'StatefulSet', workload: 'llama-sft' });
+  const idle = [scraped('vllm:num_requests_running', 'llm-n0', () => 0, { from: AT - 2 * HOUR })];
+  expect(await stalled(world)).toHaveLength(1);
+  expect(findingsOf(await scanServers(world, idle, { window: 2 * HOUR }), 'stalled-workload')).toEqual([]);
 });
 
 test('believes an exporter whose energy counter moves, or never began', async () => {
