@@ -10,6 +10,7 @@ export interface Check {
     | 'reachability'
     | 'rbac'
     | 'telemetry'
+    | 'billing'
     | 'receivers';
   /** With a warning, scans run and see less than they could. */
   status: 'ok' | 'warning' | 'failed';

@@ -14,6 +14,7 @@ import { namesSources, usesGoogle } from '../../shared/sources/live/flags.ts';
 import { createGoogleClient } from '../../shared/sources/live/google.ts';
 import { rootsOf } from '../../shared/sources/live/hierarchy.ts';
 import type { ClientContext } from '../../shared/sources/live/http.ts';
+import { checkBilling } from './billing-check.ts';
 import { type Check, resultsFor } from './check.ts';
 import { checkCluster, type DoctorContext } from './cluster-checks.ts';
 import { checkProject, checkRoot } from './google-checks.ts';
@@ -113,6 +114,7 @@ async function checkSources(context: DoctorContext): Promise<Diagnosis> {
   }
   const existing = found.clusters.filter(({ goneAt }) => goneAt === undefined);
   const { checks, cost } = await checkFleet({ ...found, clusters: existing }, scan, context);
+  checks.push(...(await checkBilling(context)));
   if (!usesGoogle(settings)) return { checks, cost };
   const { email } = await google.credentials();
   return {

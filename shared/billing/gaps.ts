@@ -19,7 +19,12 @@ export const isStale = (status: BillingStatus | null, table: string | undefined,
 function reasonFor(status: BillingStatus | null, table: string | undefined, scanned: string[], at: number) {
   if (table !== undefined && status?.table !== table) return `${table} has not been read yet.`;
   if (!status) return null;
-  if (table !== undefined && status.problem !== null) return `${table} could not be read: ${status.problem}`;
+  if (table !== undefined && status.problem !== null) {
+    const prices = isStale(status, table, at)
+      ? 'New hours are at list prices'
+      : `The rates last billed stand until ${formatTime((status.exportedUntil ?? at) + STALE_AFTER)}, and list prices after that`;
+    return `${prices}. ${table} could not be read: ${status.problem}`;
+  }
   if (isOfAnotherAccount(status, scanned)) {
     return `It bills ${listSome(status.projects)} and not ${listSome(scanned)}, so it may be of another billing account. It was not used.`;
   }

@@ -27,7 +27,7 @@ const UNREAD: BillingStatus = {
 };
 const ROWS_PER_WRITE = 10_000;
 /** A long first read is cut up, so that it goes on from where it stopped. */
-const SLICE = 7 * DAY;
+export const SLICE = 7 * DAY;
 
 type Store = Context<'warehouse' | 'state'>;
 

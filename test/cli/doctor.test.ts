@@ -1,10 +1,11 @@
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { diagnose } from '../../cli/doctor/index.ts';
 import { renderDiagnosis } from '../../cli/doctor/render.ts';
 import { DAY, HOUR, MINUTE } from '../../schemas/time.ts';
 import { addCluster, addPool, addWorkload, emptyFleet } from '../../shared/sources/demo/build.ts';
 import { serveFleet } from '../support/google/fleet.ts';
 import { clientContext } from '../support/live.ts';
+import { startLoopback } from '../support/loopback.ts';
 
 const NOW = 20_800 * DAY;
 const WHERE = 'main --location=us-central1 --project=acme';
@@ -37,6 +38,32 @@ test('a sound set-up passes every check, and its cost rests on the series that w
   const text = renderDiagnosis(diagnosis, { width: 100, colour: false });
   expect(text).toMatch(/Cloud Monitoring reads +\$0\.01\n/);
   expect(text).not.toContain('s3cret');
+});
+
+test('the billing table is tried by a dry run, and each refusal names its grant', async () => {
+  const bigquery = await startLoopback({
+    errorBody: ({ message }) => ({ error: { message } }),
+    answer: ({ method }) =>
+      method === 'POST'
+        ? { totalBytesProcessed: String(5 * 2 ** 30) }
+        : { schema: { fields: [{ name: 'BilledCost' }] } },
+  });
+  onTestFinished(bigquery.close);
+  const billing = async (more = '') => {
+    const settings = `projects: [acme]\nbilling: { table: fin.billing.export, project: acme${more} }`;
+    const { checks } = await examine(settings, { CHIPWATCH_ENDPOINT_BIGQUERY: bigquery.url });
+    return checks.find(({ check }) => check === 'billing');
+  };
+  expect(await billing()).toMatchObject({ status: 'ok' });
+  expect(JSON.parse(bigquery.requests.at(-1).body)).toMatchObject({ dryRun: true });
+  expect(await billing(', maxGibPerQuery: 4')).toMatchObject({
+    status: 'failed',
+    message: expect.stringContaining('5 GiB'),
+  });
+  bigquery.fault({ when: '/queries', status: 403, message: 'User does not have bigquery.jobs.create permission' });
+  expect(await billing()).toMatchObject({ status: 'failed', commands: [grant('bigquery.jobUser')] });
+  bigquery.fault({ when: '/tables/', status: 403, message: 'Access Denied' });
+  expect((await billing()).commands).toEqual([expect.stringMatching(/^bq add-iam.*dataViewer fin:billing.export$/)]);
 });
 
 test('refused credentials are the one finding about Google', async () => {

@@ -4,7 +4,7 @@ import { ExportRow } from '../../schemas/tables/billing.ts';
 import { DAY, HOUR, parseTime } from '../../schemas/time.ts';
 import { IN_MEMORY, openDatabase } from '../../shared/adapters/duckdb/database.ts';
 import { storeExportRows } from '../../shared/billing/store-export.ts';
-import { hoursIn } from '../../shared/core/time.ts';
+import { formatTime, hoursIn } from '../../shared/core/time.ts';
 import { loadScanRemoval } from '../../shared/forget/load-scan-removal.ts';
 import { loadScans } from '../../shared/forget/load-scans.ts';
 import { applyRemoval } from '../../shared/forget/store.ts';
@@ -144,6 +144,20 @@ describe('the table', () => {
     expect([last.path, maximumBytesBilled]).toEqual(['/bigquery/v2/projects/home/queries', String(100 * 2 ** 30)]);
     expect(query).toContain('_PARTITIONTIME BETWEEN');
     expect(parseTime(queryParameters[0].parameterValue.value)).toBe(HOURS[1] + 2 * HOUR);
+  });
+
+  it('keeps its last rates while it is denied, and says until when', async () => {
+    const { server, pipeline, readTable } = await withTable([exportRow('a', HOURS[0], 0.5)]);
+    await readTable();
+    await scan(pipeline);
+    server.fault({ when: '/tables/', status: 403, message: 'Access Denied' });
+    await expect(readTable()).rejects.toThrow('Access Denied');
+    const denied = await scan(pipeline);
+    const until = formatTime(HOURS[0] + 2 * HOUR + 3 * DAY);
+    expect(billingGaps(denied)).toEqual([
+      expect.stringMatching(`^The rates last billed stand until ${until}.*Access Denied`),
+    ]);
+    expect(findingsOf(denied, 'idle-accelerator')).toMatchObject([{ prices: [{ origin: 'last_billed' }] }]);
   });
 
   it('is a gap while it is denied or stale', async () => {

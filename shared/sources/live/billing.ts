@@ -6,7 +6,7 @@ import { type ExportTable, exportQuery } from '../../billing/export-queries.ts';
 import type { BillingExport } from '../../core/billing-export.ts';
 import { GIB } from '../../core/bytes.ts';
 import { givenEndpoint } from '../../core/google-access.ts';
-import { formatTime } from '../../core/time.ts';
+import { formatTime, type Span } from '../../core/time.ts';
 import { SourceError } from './errors.ts';
 import { createGoogleClient } from './google.ts';
 import { type ClientContext, connect } from './http.ts';
@@ -27,13 +27,21 @@ function rowOf(row: Json): ExportRow {
   return ExportRow.parse(Object.fromEntries(values));
 }
 
+interface BillingTable extends BillingExport {
+  /** The project in which its queries run. */
+  runsIn: string;
+  /** By a dry run, which needs the same access as a read. */
+  bytesToRead(appended: Span): Promise<number>;
+}
+
 /** The table that `billing.table` names. Queries run in `billing.project`, else in `home`, else in the table's project. */
-export function createBillingExport(context: ClientContext, home?: string): BillingExport {
+export function createBillingExport(context: ClientContext, home?: string): BillingTable {
   const { billing, sources } = context.settings;
   const { project, dataset, table } = tableParts(billing.table ?? '');
   const url = givenEndpoint(context.env ?? process.env, 'bigquery') || 'https://bigquery.googleapis.com';
   const send = connect({ name: 'BigQuery', url, headers: createGoogleClient(context).headers }, context);
-  const queries = `/bigquery/v2/projects/${billing.project ?? home ?? sources.quotaProject ?? project}/queries`;
+  const runsIn = billing.project ?? home ?? sources.quotaProject ?? project;
+  const queries = `/bigquery/v2/projects/${runsIn}/queries`;
 
   async function describe(): Promise<ExportTable> {
     const found = await send(`/bigquery/v2/projects/${project}/datasets/${dataset}/tables/${table}`);
@@ -49,28 +57,27 @@ export function createBillingExport(context: ClientContext, home?: string): Bill
     return { name: `\`${project}.${dataset}.${table}\``, columns, partitionedBy };
   }
 
+  async function query(appended: Span, options: Json): Promise<Json> {
+    const { sql, parameters } = exportQuery(await describe(), appended);
+    const queryParameters = Object.entries(parameters).map(([name, { type, value }]) => ({
+      name,
+      parameterType: { type },
+      parameterValue: { value: formatTime(Number(value)) },
+    }));
+    return send(queries, {}, { query: sql, useLegacySql: false, parameterMode: 'NAMED', queryParameters, ...options });
+  }
+
   return {
+    runsIn,
+    bytesToRead: async (appended) => Number(textAt(await query(appended, { dryRun: true }), 'totalBytesProcessed')),
     async *rows(appended) {
-      const { sql, parameters } = exportQuery(await describe(), appended);
-      let reply = await send(
-        queries,
-        {},
-        {
-          ...PAGE,
-          query: sql,
-          useLegacySql: false,
-          // A retry must not be billed as a second query.
-          requestId: randomUUID(),
-          maximumBytesBilled: String(Math.round(billing.maxGibPerQuery * GIB)),
-          formatOptions: { useInt64Timestamp: true },
-          parameterMode: 'NAMED',
-          queryParameters: Object.entries(parameters).map(([name, { type, value }]) => ({
-            name,
-            parameterType: { type },
-            parameterValue: { value: formatTime(Number(value)) },
-          })),
-        },
-      );
+      let reply = await query(appended, {
+        ...PAGE,
+        // A retry must not be billed as a second query.
+        requestId: randomUUID(),
+        maximumBytesBilled: String(Math.round(billing.maxGibPerQuery * GIB)),
+        formatOptions: { useInt64Timestamp: true },
+      });
       const job = `${queries}/${encodeURIComponent(textAt(reply, 'jobReference', 'jobId'))}`;
       const location = textAt(reply, 'jobReference', 'location') || undefined;
       for (let polls = 0; ; ) {
