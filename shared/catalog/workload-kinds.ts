@@ -61,7 +61,7 @@ export const WORKLOAD_KINDS: readonly WorkloadKind[] = [
   { group: 'leaderworkerset.x-k8s.io', kind: 'LeaderWorkerSet', type: 'service', listed: as('leaderworkersets', 'v1'), replicas: 'groups', stop: SCALE, podLabel: 'leaderworkerset.sigs.k8s.io/name' },
   { group: 'ray.io', kind: 'RayCluster', type: 'interactive', listed: as('rayclusters', 'v1'), stop: SUSPEND, podLabel: 'ray.io/cluster' },
   { group: 'ray.io', kind: 'RayJob', type: 'batch', listed: as('rayjobs', 'v1'), stop: SUSPEND },
-  { group: 'ray.io', kind: 'RayService', type: 'service', listed: as('rayservices', 'v1') },
+  { group: 'ray.io', kind: 'RayService', type: 'service', listed: as('rayservices', 'v1'), stop: SUSPEND },
   { group: 'kubeflow.org', kind: 'Notebook', type: 'interactive', listed: as('notebooks', 'v1', 'v1beta1'), podSpec: TEMPLATE, stop: { by: 'annotation', key: 'kubeflow-resource-stopped' }, podLabel: 'notebook-name' },
   { group: 'kubeflow.org', kind: 'PyTorchJob', type: 'batch', listed: as('pytorchjobs', 'v1'), stop: RUN_POLICY },
   { group: 'kubeflow.org', kind: 'TFJob', type: 'batch', listed: as('tfjobs', 'v1'), stop: RUN_POLICY },

@@ -53,7 +53,7 @@ test.each([
   ['a RayJob that keeps its cluster', rayJob({}), 'delete rayjob.ray.io/etl', undefined, /shutdownAfterJobFinishes/],
   ['a RayJob that shuts down', rayJob({ shutdownAfterJobFinishes: true }), merge('rayjob.ray.io/etl', { spec: { suspend: true } }), merge('rayjob.ray.io/etl', { spec: { suspend: false } }), /activeDeadlineSeconds/],
   ['a RayJob that was not read', rayJob({}).slice(1), 'describe rayjob.ray.io/etl', undefined, /shutdownAfterJobFinishes/],
-  ['a RayService', under(object('ray.io/v1', 'RayService', 'llm'), 'ray.io/v1', 'RayCluster'), 'describe rayservice.ray.io/llm', undefined, /minReplicas: 0/],
+  ['a RayService', under(object('ray.io/v1', 'RayService', 'llm'), 'ray.io/v1', 'RayCluster'), merge('rayservice.ray.io/llm', { spec: { suspend: true } }), merge('rayservice.ray.io/llm', { spec: { suspend: false } }), /minReplicas: 0/],
   ['OpenKruise', withPod(object('apps.kruise.io/v1beta1', 'StatefulSet', 'db', { replicas: 2 })), 'scale statefulset.apps.kruise.io/db --replicas=0', 'scale statefulset.apps.kruise.io/db --replicas=2', /KEDA/],
   ['Slinky', withPod(object('slinky.slurm.net/v1beta1', 'NodeSet', 'h100', { replicas: 4 })), 'scale nodeset.slinky.slurm.net/h100 --replicas=0', 'scale nodeset.slinky.slurm.net/h100 --replicas=4', /pending jobs/],
   ['Spark', [podOf(object('v1', 'Pod', 'driver'), { labels: { 'sparkoperator.k8s.io/app-name': 'pi' } })], 'delete sparkapplication.sparkoperator.k8s.io/pi', undefined, /dynamic allocation/],

@@ -120,6 +120,22 @@ test('quiet nights get an autoscaler on the requests in flight', async () => {
   });
 });
 
+test("without counters the autoscaler follows the duty cycle, unless another workload's would count too", async () => {
+  const world = service(6, (time) => 40 - 35 * Math.cos((2 * Math.PI * time) / DAY));
+  const [{ fix }] = await byUtilization(world);
+  const [{ external }] = parse(fix.manifest).spec.metrics;
+  expect(external.metric.selector.matchLabels).toMatchObject({
+    'resource.labels.namespace_name': 'research',
+    'resource.labels.container_name': 'main',
+  });
+  expect(fix.summary).toContain(
+    `utilisation of ${Math.round(Number.parseInt(external.target.averageValue, 10) / 1000)}%`,
+  );
+  world.pod.push(podSample('other', null));
+  const [beside] = await byUtilization(world);
+  expect([beside.fix.summary, beside.fix.manifest]).toEqual([fix.summary, undefined]);
+});
+
 test("an HPA's minimum is lowered, and the saving is then checked against the ledger", async () => {
   const world = service(4, 90, withHpa(4));
   const oneBurst = (time, index) => (index === 0 && Math.abs(time - AT + DAY) < HOUR ? 24 : 1);

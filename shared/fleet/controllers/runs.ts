@@ -56,6 +56,16 @@ export function suspend(home: Home, job: Controller, path: string[]): Fix {
   const refused = job.kind === 'RayJob' && unsuspendable(home, job);
   if (refused) return refused;
   if (job.kueue) return deactivate(home, job, job.kueue.workload);
+  if (job.kind === 'RayService') {
+    return {
+      summary: 'Suspend it until it is needed.',
+      ...setField(home, job, path, true, false),
+      cautions: [
+        'Its Ray cluster and its Kubernetes Services are deleted, and it answers no request until it is resumed.',
+        'If kubectl warns of an unknown field, this KubeRay cannot suspend a RayService and nothing changed: delete it instead.',
+      ],
+    };
+  }
   return {
     summary: 'Look at its logs to see what it waits for, then suspend it.',
     ...setField(home, job, path, true, false),
