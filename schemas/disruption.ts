@@ -29,6 +29,17 @@ export const IncidentFields = z.object({
   sources: nested(z.array(z.string()), 'The kinds of source that show it.'),
 });
 
+/** Whether the losses leave out some incidents, or a part of them. Older scans do not say. */
+export const LossBounds = z.object({
+  acceleratorHoursLostIsLowerBound: flag(
+    'Whether an incident is of unknown length or size. Availability is then an upper bound.',
+  )
+    .nullable()
+    .default(null),
+  usdLostIsLowerBound: flag('Whether a billed incident is unpriced or of unknown length.').nullable().default(null),
+});
+export type LossBounds = z.infer<typeof LossBounds>;
+
 /** Every mean is null where it would rest on nothing. */
 export const Measures = z.object({
   interruptions: whole('Incidents that began in the window.'),
@@ -47,6 +58,7 @@ export const Measures = z.object({
   goodputSamples: whole('Samples that goodput rests on.'),
   acceleratorHoursLost: real('Accelerator-hours of known downtime in the window.').nullable(),
   usdLost: real('What the billed part of them cost.').nullable(),
+  ...LossBounds.shape,
 });
 export type Measures = z.infer<typeof Measures>;
 
@@ -59,6 +71,7 @@ export const JobSetMeasures = GroupMeasures.extend({
   uptimeHours: z.number().nullable(),
   /** Its part of the fleet's `usdLost`: each incident is split evenly among the workloads that it hit. Older scans lack it. */
   incidentsUsd: z.number().nullish(),
+  incidentsUsdIsLowerBound: z.boolean().optional(),
 });
 export type JobSetMeasures = z.infer<typeof JobSetMeasures>;
 

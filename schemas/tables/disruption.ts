@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { choice, defineTable, real, text, time, whole } from '../columns.ts';
-import { IncidentFields, Measures } from '../disruption.ts';
+import { IncidentFields, LossBounds, Measures } from '../disruption.ts';
 
 export const Incident = IncidentFields.extend({
   startedAt: time('When it began.'),
@@ -51,13 +51,14 @@ export const measureEntries = defineTable({
     scope: text('The cluster of a pool or a JobSet; otherwise empty.'),
     namespace: text("A JobSet's namespace; otherwise empty."),
     name: text('Name of the pool, machine type, zone or JobSet.'),
-    ...Measures.omit({ byCause: true }).shape,
+    ...Measures.omit({ byCause: true, acceleratorHoursLostIsLowerBound: true, usdLostIsLowerBound: true }).shape,
     maintenance: whole('Interruptions for maintenance.'),
     hostErrors: whole('Interruptions by a host error.'),
     preemptions: whole('Interruptions by preemption.'),
     repairs: whole('Interruptions for a repair.'),
     unknownCauses: whole('Interruptions of unknown cause.'),
     uptimeHours: real("A JobSet's latest uptime.").nullable(),
+    ...LossBounds.shape,
   }),
   partitionBy: 'scan_at',
   clusterBy: ['dimension'],

@@ -1,3 +1,4 @@
+import type { LossBounds } from '../../schemas/disruption.ts';
 import type { Subject } from '../../schemas/finding.ts';
 import type { Incident } from '../../schemas/tables/disruption.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
@@ -7,12 +8,16 @@ import { formatTime } from '../core/time.ts';
 import { kubectl } from '../fleet/commands.ts';
 import { type Change, step } from '../fleet/fix-parts.ts';
 import type { Node } from '../fleet/fleet.ts';
-import { measureWorkload } from './measures.ts';
+import { lossBoundsOf, measureWorkload } from './measures.ts';
 import type { Track } from './subjects.ts';
 
 const LATEST_INCIDENTS = 5;
 
 export const NOT_READ = "its cluster's interruptions were not read";
+
+const boundOf = ({ acceleratorHoursLostIsLowerBound: hours, usdLostIsLowerBound: usd }: LossBounds) => ({
+  lossesAreLowerBounds: Boolean(hours || usd),
+});
 
 /** Past losses are evidence. They are spent, so no fix saves them and no finding claims them. */
 export const incidentEvidence = (incidents: readonly Incident[]) => ({
@@ -21,6 +26,7 @@ export const incidentEvidence = (incidents: readonly Incident[]) => ({
   ),
   acceleratorHoursLost: roundKnown(sumKnown(incidents, ({ acceleratorHoursLost }) => acceleratorHoursLost)),
   usdLost: roundKnown(sumKnown(incidents, ({ usdLost }) => usdLost)),
+  ...boundOf(lossBoundsOf(incidents)),
   latest: incidents.slice(-LATEST_INCIDENTS).map(({ startedAt, node, cause, detail, status, hoursToRecover }) => ({
     startedAt: formatTime(startedAt),
     node,
@@ -34,8 +40,9 @@ export const incidentEvidence = (incidents: readonly Incident[]) => ({
 /** A workload's losses are its own downtime, not that of its nodes. */
 export function trackEvidence({ incidents, history }: Track, window: Span): Record<string, unknown> {
   if (!history) return incidentEvidence(incidents);
-  const { byCause, acceleratorHoursLost, usdLost } = measureWorkload(history, window);
-  return { ...incidentEvidence(incidents), byCause, acceleratorHoursLost, usdLost };
+  const measures = measureWorkload(history, window);
+  const { byCause, acceleratorHoursLost, usdLost } = measures;
+  return { ...incidentEvidence(incidents), byCause, acceleratorHoursLost, usdLost, ...boundOf(measures) };
 }
 
 /** Takes a node out of service so that GKE replaces it. `node` is null if only events name it. */

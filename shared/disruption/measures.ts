@@ -1,4 +1,4 @@
-import type { JobSetMeasures, Measures } from '../../schemas/disruption.ts';
+import type { JobSetMeasures, LossBounds, Measures } from '../../schemas/disruption.ts';
 import { CAUSES } from '../../schemas/samples/event.ts';
 import type { Incident } from '../../schemas/tables/disruption.ts';
 import { HOUR } from '../../schemas/time.ts';
@@ -48,6 +48,19 @@ function goodputOf(
   };
 }
 
+type Lost = Pick<Incident, 'status' | 'cause' | 'nodesStopped' | 'acceleratorHoursLost' | 'usdLost'>;
+
+/** A preempted VM is not billed, however long it stays away. The other hosts of its slice may be. */
+const isUnbilled = ({ cause, nodesStopped, usdLost }: Lost): boolean =>
+  cause === 'preemption' && (nodesStopped === 1 || usdLost === 0);
+
+export const lossBoundsOf = (incidents: readonly Lost[]): Record<keyof LossBounds, boolean> => ({
+  acceleratorHoursLostIsLowerBound: incidents.some(
+    ({ status, acceleratorHoursLost }) => status === 'unknown' || acceleratorHoursLost === null,
+  ),
+  usdLostIsLowerBound: incidents.some((one) => (one.status === 'unknown' || one.usdLost === null) && !isUnbilled(one)),
+});
+
 /** Some nodes, and all that is known of them. */
 export interface Group {
   /** Those that touch the window, even if they began before it. */
@@ -86,6 +99,7 @@ export function measureGroup({ incidents, exposure, jobSets }: Group, window: Sp
     ...goodputOf(jobSets),
     acceleratorHoursLost: observed ? roundKnown(lost('acceleratorHoursLost'), 4) : null,
     usdLost: observed ? roundKnown(lost('usdLost')) : null,
+    ...lossBoundsOf(incidents),
   };
 }
 
@@ -102,6 +116,7 @@ export function measureWorkload(history: WorkloadHistory, window: Span): JobSetM
     holdings,
     ({ node, charged }) => node.price && (node.price.usdPerHour * charged) / node.sample.accelerators,
   );
+  const untimed = stops > eventsIn(recoveries) + Number(downSince !== null);
   const total = Math.max(overlap(lived, window), secondsIn(history.between) + down);
   return {
     scope,
@@ -116,9 +131,12 @@ export function measureWorkload(history: WorkloadHistory, window: Span): JobSetM
     ...goodputOf([history]),
     acceleratorHoursLost: roundKnown(lost(sum(holdings, ({ accelerators }) => accelerators)), 4),
     usdLost: roundKnown(lost(usdPerHour)),
+    acceleratorHoursLostIsLowerBound: untimed,
+    usdLostIsLowerBound: untimed || (down > 0 && holdings.some(({ node }) => !node.price)),
     incidentsUsd: roundKnown(
       sumKnown(history.hitBy, ({ usdLost, workloads }) => usdLost && usdLost / workloads.length),
     ),
+    incidentsUsdIsLowerBound: lossBoundsOf(history.hitBy).usdLostIsLowerBound,
     uptimeHours: hoursOf(history.uptime),
   };
 }

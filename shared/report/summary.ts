@@ -1,5 +1,6 @@
 import { type Amount, FUNNEL_STEPS, type Report } from '../../schemas/report.ts';
 import { formatUsd } from '../core/words.ts';
+import { disruptionTotals } from './disruption.ts';
 import { costLabel, type HeadlineRow, headlineRows, periodLength, sharesOf } from './headline.ts';
 import { footnotesOf, GENERATED_NOTICE, percentLabel, priceDoubts } from './labels.ts';
 import { servingFigures } from './serving.ts';
@@ -31,12 +32,14 @@ export function digestSummary(report: Report, before: { paid: Amount; wasted: Am
     changeLabel(totals.wastedUsd, before?.wasted.usd ?? null),
   ];
   const shares = sharesOf(report);
+  const disrupted = disruptionTotals(report);
   const steps = FUNNEL_STEPS.slice(1).map((step) => `${shares.label(funnel[step])} ${step}`);
   return {
     headline: `${formatUsd(totals.paidUsd)} ${costLabel(report).toLowerCase()}${priceDoubts(report)}, ${formatUsd(totals.wastedUsd)} wasted, ${formatUsd(totals.wasteCashUsdPerMonth)} ${totals.oneOffUsd ? 'in the next month' : 'a month'} to save in cash`,
     figures: [
       ...headlineRows(report).map((row, index) => figureOf(report, row, changes[index] ?? '')),
       ...(funnel.paid.hours > 0 ? [{ label: `Of the ${shares.of}`, value: steps.join(', ') }] : []),
+      ...(disrupted === null ? [] : [{ label: 'Disruption', value: disrupted }]),
       ...servingFigures(report.serving),
     ],
     notes: [...(report.generated ? [GENERATED_NOTICE] : []), ...footnotesOf(report)],

@@ -1,5 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../schemas/time.ts';
+import { disruptionLines } from '../../shared/report/disruption.ts';
+import { disruptionSection } from '../../shared/report/page/disruption.ts';
+import { html } from '../../shared/report/page/markup.ts';
+import { digestSummary } from '../../shared/report/summary.ts';
 import { plainNodeEvent } from '../../shared/sources/decode/events.ts';
 import {
   minutely,
@@ -245,6 +249,32 @@ describe('recovery', () => {
       { status: 'unknown', planned: true, hoursToRecover: null, usdLost: null },
     ]);
     expect(ledger.unavailable.hours).toBe(0);
+  });
+
+  test.each([
+    ['of unknown length', {}, nodeCount('n1', 'maintenance', hoursAgo(30)), [true, true]],
+    ['unpriced', { machineType: 'x9-unknown', model: 'nvidia-h300' }, outage('n1', T, T + HOUR), [false, true]],
+    [
+      'a preemption with no return',
+      { consumption: 'spot' },
+      nodeCount('n1', 'preemption', hoursAgo(30)),
+      [true, false],
+    ],
+  ])('the totals say if they are lower bounds, where one incident is %s', async (_, node, item, [hours, usd]) => {
+    const known = outage('n0', T, T + HOUR);
+    const world = gpuWorld([gpuNode('n0'), gpuNode('n1', node)], ...('metric' in item ? [item] : []));
+    world.event = [...(world.event ?? []), known, ...('metric' in item ? [] : [item])];
+    const report = await scanOnce(world, { window: 2 * DAY });
+    expect(report.disruption).toMatchObject({
+      interruptions: 2,
+      usdLost: 3.67,
+      acceleratorHoursLostIsLowerBound: hours,
+      usdLostIsLowerBound: usd,
+    });
+    const texts = [disruptionLines(report)[0], JSON.stringify(digestSummary(report, null).figures)];
+    for (const text of texts) expect(text).toContain(`${usd ? 'at least' : 'average,'} $3.67 lost`);
+    const page = html`${disruptionSection(report, { on: () => [] })}`;
+    expect(JSON.stringify(page).includes('>at least $3.67<')).toBe(usd);
   });
 
   test("a VM's automatic restart is its recovery, and one GPU's XID does not stop its node", async () => {

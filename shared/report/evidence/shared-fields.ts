@@ -93,6 +93,7 @@ export const INCIDENTS: Fields = {
   byCause: group('By cause', Object.fromEntries(CAUSES.map((cause) => [cause, times(cause.replace('_', ' '))]))),
   acceleratorHoursLost: acceleratorHours('Downtime'),
   usdLost: usd('Cost of the downtime'),
+  lossesAreLowerBounds: plain('Some of it is unpriced or of unknown length'),
   latest: group('Latest incidents', {
     startedAt: time('Began'),
     node: plain('Node'),

@@ -6,7 +6,8 @@ import { sum } from '../../core/lists.ts';
 import { scopeLabel } from '../../core/scope.ts';
 import { secondsOf } from '../../core/time.ts';
 import { count, formatDuration, formatUsd, listSome } from '../../core/words.ts';
-import { disruptionLines, stoppedLabel } from '../disruption.ts';
+import { lossBoundsOf } from '../../disruption/measures.ts';
+import { atLeast, disruptionLines, stoppedLabel } from '../disruption.ts';
 import { hoursLabel, knownUsd, minuteLabel } from '../labels.ts';
 import type { ChartData } from './chart-data.ts';
 import { type Links, ruleLinks } from './links.ts';
@@ -15,6 +16,8 @@ import { aside, type Content, firstOf, html, type Markup, subheading, table } fr
 const MOST_DRAWN = 1000;
 
 const duration = (hours: number | null): string => (hours === null ? '-' : formatDuration(hours * HOUR));
+const lostLabel = (usd: number | null, isLowerBound: boolean | null | undefined): string =>
+  atLeast(knownUsd(usd), usd !== null && isLowerBound);
 const causeOf = ({ cause }: ReportedIncident): string => cause.replace('_', ' ');
 const recoveryOf = ({ status, hoursToRecover }: ReportedIncident): string =>
   status === 'recovered' ? duration(hoursToRecover) : status === 'open' ? 'still down' : 'not known';
@@ -36,7 +39,7 @@ const incidentRow = (incident: ReportedIncident): Content[] => [
   minuteLabel(secondsOf(incident.startedAt)),
   causeOf(incident),
   recoveryOf(incident),
-  knownUsd(incident.usdLost),
+  lostLabel(incident.usdLost, lossBoundsOf([incident]).usdLostIsLowerBound),
 ];
 
 const RULES = [
@@ -70,7 +73,7 @@ const measureCells = (measures: Measures): Content[] => [
   measures.interruptions,
   duration(measures.meanHoursBetween),
   duration(measures.meanHoursToRecover),
-  knownUsd(measures.usdLost),
+  lostLabel(measures.usdLost, measures.usdLostIsLowerBound),
 ];
 const wasHit = ({ interruptions, open, usdLost }: Measures): boolean => interruptions + open > 0 || Boolean(usdLost);
 
@@ -87,7 +90,8 @@ function byPool({ disruption }: Report, links: Links): Content {
   ]);
   const others = disruption.interruptions - sum(hit, ({ interruptions }) => interruptions);
   const rest = disruption.usdLost && Math.max(0, disruption.usdLost - sum(hit, ({ usdLost }) => usdLost ?? 0));
-  if (others > 0) rows.push(['Other or unknown pools', others, '-', '-', knownUsd(rest)]);
+  if (others > 0)
+    rows.push(['Other or unknown pools', others, '-', '-', lostLabel(rest, disruption.usdLostIsLowerBound)]);
   return (
     hit.length > 0 && [
       subheading('By pool'),
@@ -103,8 +107,12 @@ function byJobSet({ disruption }: Report, links: Links): Content {
     const findings = links.on(scope, { kind: 'workload', namespace, workloadKind: 'JobSet', name });
     return [
       nameCell(`${namespace}/${name}`, scope, findings, links),
-      ...measureCells({ ...jobSet, usdLost: incidentsUsd }),
-      hours === null ? '-' : hoursLabel(hours, 0),
+      ...measureCells({
+        ...jobSet,
+        usdLost: incidentsUsd,
+        usdLostIsLowerBound: jobSet.incidentsUsdIsLowerBound ?? null,
+      }),
+      hours === null ? '-' : atLeast(hoursLabel(hours, 0), jobSet.acceleratorHoursLostIsLowerBound),
     ];
   };
   return firstOf(disruption.jobSets.filter(wasHit), (some) => [
