@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Invoice } from './billing.ts';
 import { Finding } from './finding.ts';
 import { Saving } from './savings.ts';
+import { Gap } from './scan.ts';
 import { UnitCost } from './serving.ts';
 import { ScanSummary } from './summary.ts';
 import { STATES } from './terms.ts';
@@ -53,6 +54,7 @@ export type Filters = z.infer<typeof Filters>;
 
 /** What `--format json` prints. */
 export const Report = ScanSummary.extend({
+  gaps: z.array(Gap.omit({ about: true })),
   window: z.object({ start: z.string(), end: z.string() }),
   /** Where the ledger stops. It is after the window's end only if saved samples cover time beyond it. */
   ledgerUntil: z.string(),

@@ -18,7 +18,22 @@ export const Scan = z.object({
 export type Scan = z.infer<typeof Scan>;
 
 /** Something that could not be read or trusted. */
-export const Gap = z.object({ scope: z.string(), reason: z.string() });
+export const Gap = z.object({
+  scope: z.string(),
+  reason: z.string(),
+  /** What it bears on, where that is not simply its scope. Filters go by it, and reports leave it out. */
+  about: z
+    .object({
+      pools: z.array(z.string()).optional(),
+      /** The reason lists their labels. */
+      workloads: z
+        .array(z.object({ namespace: z.string(), kind: z.string(), name: z.string(), label: z.string() }))
+        .optional(),
+      /** Whether it keeps the ledger from showing who ran there. */
+      hidesOwners: z.boolean().optional(),
+    })
+    .optional(),
+});
 export type Gap = z.infer<typeof Gap>;
 
 /** A cluster or a project to read. `access` belongs to the sources, travels in messages and holds no secret. */

@@ -87,6 +87,7 @@ const commitmentGaps = (reservations: readonly Reservation[], spare: readonly Co
     return {
       scope: own[0].scope,
       reason: `No scanned node or reservation uses ${unused} of the commitment ${listSome(own.map(({ sample }) => sample.name))}. VMs outside GKE may, so that time is unknown.`,
+      about: { workloads: [] },
     };
   }),
 ];

@@ -24,7 +24,7 @@ import { joinSummaries } from './summary.ts';
 
 /** Each once, in a fixed order, with its scope as people read it. */
 function listGaps(gaps: Gap[]): Gap[] {
-  const byKey = new Map(gaps.map(({ scope, reason }) => [keyOf(scope, reason), { scope: scopeLabel(scope), reason }]));
+  const byKey = new Map(gaps.map((gap) => [keyOf(gap.scope, gap.reason), { ...gap, scope: scopeLabel(gap.scope) }]));
   return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, gap]) => gap);
 }
 

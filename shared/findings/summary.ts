@@ -118,7 +118,8 @@ export function joinSummaries(groups: [FleetSummary, ...FleetSummary[]]): FleetS
 export function* blindGaps(facts: Facts): Iterable<Gap> {
   const allSilent = silentNodes(facts);
   for (const { scope, nodes, pools, read } of facts.clusters) {
-    const gap = (reason: string): Gap => ({ scope, reason });
+    const gap = (reason: string, about?: Gap['about']): Gap => ({ scope, reason, ...(about && { about }) });
+    const inPools = (some: Node[]): Gap['about'] => ({ pools: unique(some.map(({ pool }) => pool.name)) });
     const accelerators = (some: Node[]): string => count(acceleratorsOf(some), 'accelerator');
     if (!countsNodes({ read }) && nodes.length === 0 && pools.length > 0) {
       yield gap('Neither Nodes nor instance groups were read, so the size and cost of its pools are unknown.');
@@ -129,9 +130,9 @@ export function* blindGaps(facts: Facts): Iterable<Gap> {
       const cause = read.has('series')
         ? 'No valid utilisation samples came in the last hour'
         : 'Utilisation was not read';
-      yield gap(`${cause} for ${accelerators(silent)}. That time is unknown, not idle.`);
+      yield gap(`${cause} for ${accelerators(silent)}. That time is unknown, not idle.`, inPools(silent));
     }
-    if (!read.has('pods')) yield gap('Pods were not listed, so no node is known to be empty.');
+    if (!read.has('pods')) yield gap('Pods were not listed, so no node is known to be empty.', { hidesOwners: true });
     const unpriced = groupBy(
       nodes.filter(({ price }) => !price),
       ({ sample }) =>
@@ -142,6 +143,7 @@ export function* blindGaps(facts: Facts): Iterable<Gap> {
     for (const [what, some] of unpriced)
       yield gap(
         `There is no price for ${what}, so only hours are counted for ${accelerators(some)}. Set one under prices in the settings.`,
+        inPools(some),
       );
   }
 }

@@ -74,7 +74,7 @@ export function doubtfulGaps(span: Span, hours: readonly StoredHour[]): Gap[] {
         (ofCluster
           ? `No samples cover ${spanText(blind)}. Nodes that no scan listed are missing from it.`
           : `Reservations were not read for ${spanText(blind)}.`),
-      missing > 0 && `Up to ${count(missing, 'accelerator-hour')} may be missing: ${cause} between two scans.`,
+      missing > 0 && `Up to ${count(missing, 'accelerator-hour')} may be missing, since ${cause} between two scans.`,
     ].flatMap((reason) => (reason ? [{ scope: scopeLabel(scope), reason }] : []));
   });
 }

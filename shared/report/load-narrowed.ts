@@ -8,8 +8,8 @@ import { placeOf } from '../core/scope.ts';
 import type { Span } from '../core/time.ts';
 import { loadDisruptionSummary, type Narrowing } from '../disruption/load-period.ts';
 import { poolKey, workloadKey, workloadKeyIn } from '../fleet/keys.ts';
-import { addNow, findingMatches, isByOwner, isWithinClusters, scopeMatches } from './filter.ts';
-import { holdersQuery, type PoolHours, poolHoursQuery } from './owner-queries.ts';
+import { addNow, findingMatches, isByOwner, scopeMatches } from './filter.ts';
+import { type Holder, type PoolHours, poolHoursQuery } from './owner-queries.ts';
 import { ledgerScopesQuery, type Selection } from './queries.ts';
 
 // A scan's summary is of whole clusters. The ledger tells which part of it is a team's, a workload's or a pool's.
@@ -64,24 +64,27 @@ export async function loadOwnFleet(
   return { ...summary, now: addNow(scopes), scopes, pools };
 }
 
-async function loadNarrowing({ warehouse }: Store, selection: Selection): Promise<Narrowing> {
-  const holders = await warehouse.query(holdersQuery(selection));
+function narrowingOf(holders: Holder[], filters: Selection['filters']): Narrowing {
   const [pools, workloads] = [new Set(holders.map(poolKey)), new Set(holders.map(workloadKey))];
   const workload: Narrowing['workload'] = (named) => workloads.has(workloadKeyIn(named.scope, named));
   return {
     workload,
     incident: (incident) =>
       pools.has(poolKey(incident)) &&
-      (!isByOwner(selection.filters) || incident.workloads.some((hit) => workload({ ...hit, scope: incident.scope }))),
+      (!isByOwner(filters) || incident.workloads.some((hit) => workload({ ...hit, scope: incident.scope }))),
   };
 }
 
-/** The measures are the period's own. The decisions describe a moment, so they stay those of the scan. */
+/**
+ * The measures are the period's own. The decisions describe a moment, so they stay those of the scan. `holders` are what
+ * the filters select, if that is less than whole clusters.
+ */
 export async function loadDisruption(
   context: Store,
   span: Span,
   scan: ScanSummary,
   filters: Selection['filters'],
+  holders: Holder[] | null,
 ): Promise<DisruptionSummary> {
   const inScope = ({ scope }: { scope: string }): boolean => scopeMatches(filters, scope);
   let scopes: string[] | null = null;
@@ -89,7 +92,7 @@ export async function loadDisruption(
     const billed = await context.warehouse.query(ledgerScopesQuery({ span, scopes: null, filters: {} }));
     scopes = unique([...scan.scopes, ...billed].filter(inScope).map(({ scope }) => scope));
   }
-  const only = isWithinClusters(filters) ? await loadNarrowing(context, { span, scopes: null, filters }) : undefined;
+  const only = holders ? narrowingOf(holders, filters) : undefined;
   const summary = await loadDisruptionSummary(context, span, scopes, only);
   const decisions = scan.disruption.decisions.filter((one) => inScope(one) && (only?.workload(one) ?? true));
   return { ...summary, decisions };

@@ -1,5 +1,6 @@
 import type { TrackedFinding } from '../../schemas/finding.ts';
 import { DIMENSIONS, type Filters, type Report } from '../../schemas/report.ts';
+import type { Gap } from '../../schemas/scan.ts';
 import type { ScanSummary } from '../../schemas/summary.ts';
 import { CLOCK_SKEW } from '../core/clock.ts';
 import { InputError } from '../core/errors.ts';
@@ -23,8 +24,10 @@ import {
 import { loadSavings } from '../findings/savings/store.ts';
 import { forgottenSince } from '../scan/forgotten.ts';
 import { addNow, findingMatches, isByOwner, isWithinClusters, narrowSummary, withoutClusters } from './filter.ts';
+import { gapsOf } from './gaps.ts';
 import { assembleReport } from './load.ts';
 import { loadDisruption, loadOwnFleet } from './load-narrowed.ts';
+import { holdersQuery } from './owner-queries.ts';
 import { ledgerScopesQuery, type Selection } from './queries.ts';
 
 type Store = Context<'warehouse' | 'state'>;
@@ -104,8 +107,8 @@ async function periodNotes(context: Store, selection: Selection, report: Report,
       `The ledger includes ${listSome(unread.map(({ scope }) => scopeLabel(scope)))}, which the last scan did not read.`,
     isWithinClusters(filters) &&
       (isByOwner(filters)
-        ? 'Free capacity, quota and reservations have no owner, and are left out. Gaps are those of whole clusters.'
-        : 'Quota is that of whole projects, and gaps are those of whole clusters.'),
+        ? 'Free capacity, quota and reservations have no owner, and are left out.'
+        : 'Quota is that of whole projects.'),
   ].filter((note) => typeof note === 'string');
 }
 
@@ -150,12 +153,16 @@ export async function loadStoredReport(
           all.map(({ detail }) => detail),
         )
       : placed;
+  const holders = isWithinClusters(filters)
+    ? await warehouse.query(holdersQuery({ ...selection, span: period }))
+    : null;
   const isScanWindow = scan?.windowStart === span.from && scan.scanAt === end;
   const disruption =
     isScanWindow && whole === asStored && !DIMENSIONS.some((key) => filters[key])
       ? whole.disruption
-      : await loadDisruption(context, period, whole, filters);
+      : await loadDisruption(context, period, whole, filters, holders);
   const summary = { ...narrowed, disruption };
-  const report = await assembleReport(context, { selection, end, summary, findings, resolved, savings });
+  const ownGaps = holders ? (gaps: Gap[]) => gapsOf(gaps, holders, whole, isByOwner(filters)) : undefined;
+  const report = await assembleReport(context, { selection, end, summary, findings, resolved, savings, ownGaps });
   return { ...report, notes: [...(await periodNotes(context, selection, report, scan)), ...report.notes] };
 }

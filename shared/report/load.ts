@@ -1,7 +1,7 @@
 import { categoryOf, Finding, type TrackedFinding } from '../../schemas/finding.ts';
 import type { Report } from '../../schemas/report.ts';
 import type { Saving } from '../../schemas/savings.ts';
-import type { Scan } from '../../schemas/scan.ts';
+import type { Gap, Scan } from '../../schemas/scan.ts';
 import type { Outcome, ScanSummary } from '../../schemas/summary.ts';
 import { round, sum, unique } from '../core/lists.ts';
 import type { Context } from '../core/ports.ts';
@@ -26,6 +26,8 @@ export interface ReportParts {
   findings: TrackedFinding[];
   resolved: TrackedFinding[];
   savings: Saving[];
+  /** Keeps the gaps that bear on the selection, where that is less than whole clusters. */
+  ownGaps?(gaps: Gap[]): Gap[];
 }
 
 function notesOn(rows: StateTotal[], findings: Finding[]): string[] {
@@ -59,7 +61,8 @@ export async function assembleReport(context: Context<'warehouse' | 'state'>, pa
   const ledger = ledgerTotals(rows);
   const findings = published(parts.findings);
   const measured = sum(rows, (row) => row.measuredHours);
-  const { storedHours, gaps } = await loadCoverage(context, selection);
+  const { storedHours, gaps: unstored } = await loadCoverage(context, selection);
+  const gaps = [...summary.gaps, ...unstored];
   return {
     generated: await holdsDemo(state),
     window: { start: formatTime(selection.span.from), end: formatTime(parts.end) },
@@ -77,7 +80,7 @@ export async function assembleReport(context: Context<'warehouse' | 'state'>, pa
     ),
     meanUtilization: measured > 0 ? round(sum(rows, (row) => row.percentHours) / measured, DIGITS) : null,
     ...summary,
-    gaps: [...summary.gaps, ...gaps],
+    gaps: parts.ownGaps?.(gaps) ?? gaps.map(({ scope, reason }) => ({ scope, reason })),
     findings,
     resolved: published(parts.resolved),
     savings,

@@ -17,12 +17,18 @@ export function unscrapedGaps({ clusters, serving, scan }: FleetWithServing): Ga
       return server && isUp && !reports && typeOf(workload) === 'service' ? { workload, ...MODEL_SERVERS[server] } : [];
     });
     if (silent.length === 0 || !cluster.read.has('series')) return [];
-    const names = listSome(silent.map(({ workload, title }) => `${workload.namespace}/${workload.name} (${title})`));
+    const workloads = silent.map(({ workload: { namespace, kind, name }, title }) => ({
+      namespace,
+      kind,
+      name,
+      label: `${namespace}/${name} (${title})`,
+    }));
+    const names = listSome(workloads.map(({ label }) => label));
     const flags = unique(silent.flatMap(({ title, flag }) => (flag ? `${title} must be started with ${flag}. ` : [])));
     const how = cluster.sample
       ? `To have GKE scrape such servers, which bills for the samples, run: ${clustersCommand(cluster, 'update', '--enable-managed-prometheus', '--auto-monitoring-scope=ALL')}`
       : 'Have Prometheus scrape their /metrics.';
     const reason = `No request counters were read for ${names}, so requests and cost per token are unknown. ${flags.join('')}${how}`;
-    return { scope: cluster.scope, reason };
+    return { scope: cluster.scope, reason, about: { workloads } };
   });
 }

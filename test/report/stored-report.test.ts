@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { Report } from '../../schemas/report.ts';
 import { HOUR } from '../../schemas/time.ts';
 import { InputError } from '../../shared/core/errors.ts';
+import { listSome } from '../../shared/core/words.ts';
 import { loadDigestSummary } from '../../shared/report/load-digest.ts';
 import { entries, finding, hourAt, openStore, resolved, SCOPE } from '../support/reports.ts';
 
@@ -92,4 +93,32 @@ test('the digest tells the change only against a period that the ledger holds', 
   expect(day.figures[0].value).toContain('up 50.0% on the period before');
   const longer = await loadDigestSummary(store.context, { from: hourAt(12), to: hourAt(48) });
   expect(JSON.stringify(longer)).not.toContain('period before');
+});
+
+test("a team's gaps are those that bear on it, and name no one else", async () => {
+  const store = await openStore();
+  const [own] = entries(0, 1);
+  await store.ledger([...entries(0, 24), ...entries(0, 24, { scope: OTHER, team: 'search', namespace: 'secret' })]);
+  const served = (namespace, kind, name) => ({ namespace, kind, name, label: `${namespace}/${name}` });
+  const workloads = [served('secret', 'Deployment', 'api'), served(own.namespace, own.workloadKind, own.workload)];
+  const gaps = [
+    { scope: SCOPE, reason: `No counters for ${listSome(workloads.map(({ label }) => label))}.`, about: { workloads } },
+    { scope: SCOPE, reason: 'Pods could not be read in full: Pod secret/api-1 is malformed' },
+    { scope: SCOPE, reason: 'Its own pool is silent.', about: { pools: [own.pool] } },
+    { scope: SCOPE, reason: 'Another pool is silent.', about: { pools: ['secret'] } },
+    { scope: OTHER, reason: 'Dropped 3 samples.' },
+    { scope: OTHER, reason: 'Pods were not listed.', about: { hidesOwners: true } },
+    { scope: 'beta/us-east1/dark', reason: 'Nothing was read.' },
+  ];
+  await store.scan(24, [], { scopes: [SCOPE, OTHER], summary: { gaps } });
+  expect((await store.report()).gaps).toEqual(gaps.map(({ scope, reason }) => ({ scope, reason })));
+  const report = await store.report({}, { team: [own.team] });
+  expect(report.gaps.map(({ reason }) => reason)).toEqual([
+    `No counters for ${workloads[1].label}.`,
+    "Pods could not be read in full: the whole fleet's report says more.",
+    'Its own pool is silent.',
+    'Pods were not listed.',
+    'Nothing was read.',
+  ]);
+  expect(JSON.stringify(report)).not.toContain('secret');
 });
