@@ -106,7 +106,12 @@ function fleet() {
     ['a100', 'passing', 90, { startedAt: hoursAgo(30) }],
   ]);
   c.pod.push(
-    waitingPod('blocked', 'nvidia.com/gpu', 1, { nodeSelector: { 'cloud.google.com/gke-accelerator': 'nvidia-l4' } }),
+    ...Array.from({ length: 70 }, (_, index) =>
+      waitingPod('blocked', 'nvidia.com/gpu', 1, {
+        name: `blocked-${index}`,
+        nodeSelector: { 'cloud.google.com/gke-accelerator': 'nvidia-l4' },
+      }),
+    ),
   );
   const unlisted = clusterOf('d', [['spot', 'unlisted', 0]], { node: undefined, pod: undefined });
   return [a, b, c, unlisted];
@@ -175,6 +180,10 @@ test('a fleet comes to the same in groups as whole, however often the analysis s
   const offered = found('idle-accelerator').filter(({ id }) => found('blocked-demand')[0].related.includes(id));
   expect(offered).toHaveLength(3);
   expect(found('quota-shortfall')[0].evidence.needed).toBe(240);
+  // What waits is beyond its pools' maxima, and the quota's finding counts it although another group has it.
+  const [asked] = found('quota-shortfall')[0].fix.commands;
+  expect(Number(/--preferred-value=(\d+)/.exec(asked)[1])).toBeGreaterThan(248);
+  expect(found('blocked-demand')[0].fix.commands).toContain(asked);
   // Two steady nodes pay on demand, and one of them will have the committed slot of the passing work in c.
   expect(found('consumption-option')[0].evidence.plan.committedNodes).toHaveLength(1);
   expect(whole.first.disruption.jobSets).toHaveLength(2);
