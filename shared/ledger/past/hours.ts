@@ -1,5 +1,5 @@
 import { HOUR } from '../../../schemas/time.ts';
-import { groupBy, sum, sumKnown } from '../../core/lists.ts';
+import { sum, sumKnown } from '../../core/lists.ts';
 import { hoursIn } from '../../core/time.ts';
 import type { Pool } from '../../fleet/fleet.ts';
 import { poolKey } from '../../fleet/keys.ts';
@@ -31,18 +31,20 @@ function hourByHour<Row extends { firstHour: number; lastHour: number }>(
   stretches: readonly Row[],
   amountOf: (rows: Row[], length: number) => Amount,
 ): Hour[] {
-  const byHour = groupBy(
-    stretches.flatMap((row) => hoursOf(row).map((hour) => ({ hour, row }))),
-    ({ hour }) => hour,
-  );
-  return (past.read.get(scope) ?? []).flatMap((hour) => {
+  const edges = stretches.flatMap(({ firstHour, lastHour }) => [firstHour, lastHour + HOUR]).sort((a, b) => b - a);
+  const hours: Hour[] = [];
+  // Most stretches last for days, and the amount changes only at their edges.
+  let amount: Amount | undefined;
+  for (const hour of past.read.get(scope) ?? []) {
     const length = Math.min(1, (scan.until - hour) / HOUR);
-    const amount = amountOf(
-      (byHour.get(hour) ?? []).map(({ row }) => row),
-      length,
-    );
-    return amount === 'unknown' ? [] : [{ hour, length, level: amount.hours / 1000 / length, usd: amount.usd }];
-  });
+    for (; (edges.at(-1) ?? Number.POSITIVE_INFINITY) <= hour; edges.pop()) amount = undefined;
+    if (!amount || length < 1) {
+      const rows = stretches.filter(({ firstHour, lastHour }) => firstHour <= hour && hour <= lastHour);
+      amount = amountOf(rows, length);
+    }
+    if (amount !== 'unknown') hours.push({ hour, length, level: amount.hours / 1000 / length, usd: amount.usd });
+  }
+  return hours;
 }
 
 const heldBy = (rows: WorkloadStretch[]): Amount => ({

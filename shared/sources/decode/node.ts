@@ -73,12 +73,11 @@ export function decodeNode(item: Item, what: string): DecodedNode {
   const found = hardwareOf({ labels, capacity: status.capacity, allocatable, registered: registeredCards(item) });
   const fromKubelet = status.images.length > 0 || Boolean(status.nodeInfo.kernelVersion);
   const node = { type: 'node', name, pool, project, zone, fromKubelet } as const;
-  if (!found) return { ...node, sample: null, countedBy: 'nothing' };
+  if (!found) return { sample: null, countedBy: 'nothing', ...node };
 
   const { countedBy, ...hardware } = found;
   const readiness = status.conditions.find(({ type }) => type === 'Ready');
   const sample: NodeSample = {
-    ...hardware,
     uid: metadata.uid ?? name,
     name,
     createdAt: metadata.creationTimestamp,
@@ -106,6 +105,7 @@ export function decodeNode(item: Item, what: string): DecodedNode {
     bookedUntil: null,
     labels: keepKeys(labels, (key) => !DISCOVERY_LABEL.test(key)),
     annotations: metadata.annotations,
+    ...hardware,
   };
-  return { ...node, sample, countedBy };
+  return { sample, countedBy, ...node };
 }

@@ -54,7 +54,6 @@ export function decodePod(item: Item, what: string): DecodedPod {
   const waiting = spec.nodeName ? undefined : status.conditions.find(({ type }) => type === 'PodScheduled');
   const owner = ownerOf(metadata);
   const sample: PodSample = {
-    ...needsOf(spec),
     uid: metadata.uid ?? `${metadata.namespace}/${metadata.name}`,
     namespace: metadata.namespace,
     name: metadata.name,
@@ -80,6 +79,7 @@ export function decodePod(item: Item, what: string): DecodedPod {
     control: null,
     emptyDir: spec.volumes.some(({ emptyDir }) => emptyDir),
     otherDevice: otherDeviceOf(spec),
+    ...needsOf(spec),
     baseName: baseNameIn(metadata, 'Pod', owner),
   };
   const madeFor = (name: string): string | null =>
