@@ -61,6 +61,8 @@ async function snapshotOf(target: Target, scan: Scan, context: LiveContext) {
 
 async function trialRead(target: Target, scan: Scan, context: LiveContext) {
   const [series, devices, nodes, gaps] = [new Set<string>(), new Set<string>(), new Set<string>(), new Set<string>()];
+  /** The devices whose memory series has no rows of its own. */
+  const carried = new Set<string>();
   let whole = 0;
   /** For each node in GKE's own metrics, whether Monitoring gave its machine type. */
   const typed = new Map<string | null, boolean>();
@@ -70,8 +72,9 @@ async function trialRead(target: Target, scan: Scan, context: LiveContext) {
       if ('gap' in reading) gaps.add(reading.gap.reason);
       else if ('complete' in reading) whole += Number(reading.complete === 'series');
       else if (reading.kind === 'metric') {
-        for (const { source, signal, device, migInstance, pod, node, machineType } of reading.rows) {
-          if (source === 'node') typed.set(node, machineType !== null);
+        for (const { source, signal, device, migInstance, pod, node, machineType, memoryPeak } of reading.rows) {
+          if (memoryPeak !== null) carried.add(device);
+          if (source === 'node' || memoryPeak !== null) typed.set(node, machineType !== null);
           series.add(keyOf(source, signal, device, migInstance, pod));
           if (signal !== 'duty' && signal !== 'engine' && signal !== 'tensorcore') continue;
           devices.add(device);
@@ -84,6 +87,7 @@ async function trialRead(target: Target, scan: Scan, context: LiveContext) {
   return {
     untyped,
     series: [...series],
+    carried: carried.size,
     devices: devices.size,
     nodes,
     gaps: [...gaps],
@@ -127,11 +131,12 @@ export async function checkTelemetry(target: Target, scan: Scan, context: LiveCo
   const [snapshot, trial] = await Promise.all([snapshotOf(target, scan, context), trialRead(target, scan, context)]);
   const accelerators = snapshot.accelerators || trial.devices;
   // Devices that are silent now will cost as much as the others once they are mended.
-  const expected = Math.max(0, Math.ceil(accelerators) - trial.devices) * SERIES_PER_ACCELERATOR;
-  const stored = trial.series.length + expected;
+  const silentDevices = Math.max(0, Math.ceil(accelerators) - trial.devices);
+  const stored = trial.series.length + silentDevices * SERIES_PER_ACCELERATOR.stored;
+  const read = trial.series.length + trial.carried + silentDevices * SERIES_PER_ACCELERATOR.billed;
   const free = prometheus.length > 0 ? trial.series.filter((key) => key.startsWith('dcgm')).length : 0;
   const checks = trial.gaps.map((reason) => (trial.complete ? warning : failed)(reason));
-  const observed = { checks, accelerators, storedSeries: stored, billedSeries: google ? stored - free : 0 };
+  const observed = { checks, accelerators, storedSeries: stored, billedSeries: google ? read - free : 0 };
   if (!trial.complete) return observed;
 
   if (trial.untyped && trial.gaps.length === 0) {

@@ -50,5 +50,9 @@ export const MetricSample = SeriesIdentity.extend({
   low: real('Lowest value.'),
   minutes: text('Which minutes were sampled: 12 base-32 digits, one for each five minutes.'),
   profile: text('Mean and peak of each five minutes, packed; only for signals in percent.').nullable(),
+  memoryPeak: real("Beside a duty cycle, the device's most memory in use, if that has no row of its own.")
+    .nullable()
+    .default(null),
+  memoryLow: real('Likewise its least.').nullable().default(null),
 });
 export type MetricSample = z.infer<typeof MetricSample>;

@@ -158,8 +158,9 @@ export type Memory = Pick<LedgerEntry, 'memoryPeak' | 'memoryLow' | 'memoryTotal
 export function memoryOf(series: Series[]): Memory {
   const most = (signal: string): number | null =>
     maxOf(series, ({ sample }) => (sample.signal === signal ? sample.peak : null));
-  const memoryLow = minOf(series, ({ sample }) => (sample.signal === 'memory_used' ? sample.low : null));
+  const memoryPeak = maxOf(series, ({ sample }) => (sample.signal === 'memory_used' ? sample.peak : sample.memoryPeak));
+  const memoryLow = minOf(series, ({ sample }) => (sample.signal === 'memory_used' ? sample.low : sample.memoryLow));
   const free = most('memory_free');
   const memoryTotal = most('memory_total') ?? (free === null || memoryLow === null ? null : free + memoryLow);
-  return { memoryPeak: most('memory_used'), memoryLow, memoryTotal };
+  return { memoryPeak, memoryLow, memoryTotal };
 }

@@ -137,6 +137,8 @@ class HourFold {
       low: this.low,
       minutes: encodeMinutes(this.minutes),
       profile: isPercent(identity.signal) ? this.profile() : null,
+      memoryPeak: null,
+      memoryLow: null,
       source: identity.source,
       signal: identity.signal,
       node: identity.node,

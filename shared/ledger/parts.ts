@@ -59,9 +59,9 @@ export function ledgerParts(landed: Landed, clusters: Cluster[], mostObjects: nu
       reads.flatMap(({ writes }) => writes),
       ({ kind, rows }) => (kind === 'metric' || kind === 'serving' ? rows : 0),
     );
-    // Hours that were not read may have stored entries, at least one for each device.
+    // Each hour has an entry for each device, and more.
     const nodes = cluster.nodes.filter(({ origin }) => origin === 'node');
-    const rowsPerHour = (series / hours || acceleratorsOn(nodes)) + nodes.length + 1;
+    const rowsPerHour = series / hours + acceleratorsOn(nodes) + nodes.length + 1;
     const size = sizes.get(cluster.scope) ?? 0;
     const step = Math.max(1, Math.floor(ROWS_PER_PART / rowsPerHour));
     for (let end = hours; end > 0; end -= step) {

@@ -143,7 +143,7 @@ test('nodes that are silent although monitoring is on still count toward the cos
   google.monitoring.visible = () => false;
   const { checks, cost } = await examine();
   expect(checks.find(({ check }) => check === 'telemetry').message).toMatch(/^2 nodes of a100 .* device plugin/);
-  expect(cost.fleet.billedSeries).toBe(64);
+  expect(cost.fleet.billedSeries).toBe(48);
 });
 
 test('nothing to scan and a malformed webhook both fail, and no receiver is a warning', async () => {

@@ -13,7 +13,7 @@ export interface FleetCounts {
   shards: number;
   /** Series that Cloud Monitoring returns, which it bills. */
   billedSeries: number;
-  /** Series that are folded and stored, from any source. */
+  /** Series that are folded to rows of their own, from any source. */
   storedSeries: number;
 }
 
@@ -81,7 +81,7 @@ const ASSUMED = {
 };
 
 /** The usual number of series for each accelerator, where they have not been counted. */
-export const SERIES_PER_ACCELERATOR = 4;
+export const SERIES_PER_ACCELERATOR = { billed: 3, stored: 2 };
 
 /** What a scan every so many seconds costs a month at list prices, before free tiers and without logs. */
 export function priceScans(use: ScanUse, every: number): RunningCost {

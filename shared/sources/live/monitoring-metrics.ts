@@ -1,3 +1,4 @@
+import type { MetricSample } from '../../../schemas/samples/metric.ts';
 import type { Collection, Scan } from '../../../schemas/scan.ts';
 import type { Settings } from '../../../schemas/settings/index.ts';
 import { HOUR, MINUTE } from '../../../schemas/time.ts';
@@ -6,6 +7,7 @@ import { floorHour } from '../../core/time.ts';
 import { eachSettings } from '../../fleet/overrides.ts';
 import type { Folded } from '../../ledger/fold.ts';
 import { foldAll } from '../decode/series.ts';
+import { CarriedMemory } from './carried-memory.ts';
 import { ClusterSeries, type DeviceSeries, type Except } from './cluster-series.ts';
 import type { MetricStep } from './metrics.ts';
 import { isAboveZero } from './monitoring.ts';
@@ -50,6 +52,8 @@ export function stepsOver(
   const seeksStalls = to > stallFrom && !settings.disabledRules.includes('stalled-workload');
   const survey = new Survey(settings, seeksStalls ? to - RECENT : Number.POSITIVE_INFINITY);
   const steady = new SteadyGpus(series.span, scan.at, settings);
+  const memory = new CarriedMemory();
+  const containerLoads: MetricSample[][] = [];
   /** The models that have engine activity, by DCGM's name. */
   const profiled = new Map<string, string | null>();
 
@@ -61,7 +65,6 @@ export function stepsOver(
       await metadata.describe(type, decoded);
       const folded = foldAll(decoded);
       survey.note(decoded, folded.rows);
-      steady.note(folded.rows);
       yield folded;
     }
   }
@@ -73,14 +76,38 @@ export function stepsOver(
     devices.length > 0 && devices.length === survey.dcgmDevices.length ? all(type) : some(type, devices);
 
   async function* nodeSeries(): AsyncGenerator<Folded> {
-    for (const name of ['tensorcore_utilization', 'memory_used']) yield* all(node(name));
+    yield* all(node('tensorcore_utilization'));
+    for await (const { rows, dropped } of all(node('memory_used'))) {
+      steady.note(rows);
+      yield { rows: memory.hold(rows), dropped };
+    }
   }
 
   async function* containerSeries(): AsyncGenerator<Folded> {
-    for (const name of ['duty_cycle', 'tensorcore_utilization']) yield* all(container(name));
+    for await (const { rows, dropped } of all(container('duty_cycle'))) {
+      steady.note(rows);
+      containerLoads.push(rows);
+      yield { rows: [], dropped };
+    }
+    yield* all(container('tensorcore_utilization'));
   }
 
-  const nodeDutyCycles = () => all(node('duty_cycle'), { devices: steady.working() });
+  /** Also gives the rows that the two steps before it held back. */
+  async function* nodeDutyCycles(): AsyncGenerator<Folded> {
+    const working = new Set(steady.working());
+    for (const rows of containerLoads.splice(0)) {
+      memory.addTo(rows.filter(({ device }) => working.has(device)));
+      yield { rows, dropped: 0 };
+    }
+    try {
+      for await (const folded of all(node('duty_cycle'), { devices: [...working] })) {
+        memory.addTo(folded.rows);
+        yield folded;
+      }
+    } finally {
+      yield { rows: memory.rest, dropped: 0 };
+    }
+  }
 
   /** Engine activity, and the utilisation where that says too little. */
   async function* dcgmLoads(): AsyncGenerator<Folded> {

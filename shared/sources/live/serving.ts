@@ -98,11 +98,12 @@ export class HoldingNamespaces {
   private readonly inUse = new Set<string | null>();
 
   note(rows: MetricSample[]): void {
-    for (const { namespace, pod, node, signal, peak } of rows) {
+    for (const { namespace, pod, node, signal, peak, memoryPeak } of rows) {
       if (namespace !== null && pod !== null) {
         this.namespaces.add(namespace);
         this.named.add(node);
-      } else if (peak > 0 && ['duty', 'tensorcore', 'engine', 'memory_used'].includes(signal)) this.inUse.add(node);
+      } else if (memoryPeak || (peak > 0 && ['duty', 'tensorcore', 'engine', 'memory_used'].includes(signal)))
+        this.inUse.add(node);
     }
   }
 

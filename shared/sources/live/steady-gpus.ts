@@ -38,9 +38,9 @@ export class SteadyGpus {
     this.busy = Math.max(HALF_LOADED, ...all.map(({ thresholds }) => thresholds.busy));
   }
 
-  /** Takes the nodes' memory series and the containers' series, which must all come before the first question. */
+  /** Takes the nodes' memory series and the containers' duty cycles, which must all come before the first question. */
   note(rows: readonly MetricSample[]): void {
-    if (!this.found) for (const row of rows) if (!isTpu(row.model)) this.rows.push(row);
+    for (const row of rows) if (!isTpu(row.model)) this.rows.push(row);
   }
 
   private gpuOf(id: string, rows: MetricSample[]): Gpu[] {

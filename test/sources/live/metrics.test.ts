@@ -39,6 +39,15 @@ async function serve(build, settings = '', window = 3 * HOUR) {
 }
 
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
+/** With what the ledger reads of memory as a row apart, whether or not it rode on a duty cycle's. */
+const unpacked = (rows) =>
+  rows.flatMap(({ memoryPeak, memoryLow, ...row }) => {
+    const { device, node, hour, minutes, pool, machineType, consumption } = row;
+    const memory = (peak, low) => ({ device, node, hour, minutes, pool, machineType, consumption, peak, low });
+    if (row.signal === 'memory_used') return memory(row.peak, row.low);
+    const own = row.source === 'container' ? { ...row, pool: null, machineType: null, consumption: null } : row;
+    return memoryPeak === null ? own : [own, memory(memoryPeak, memoryLow)];
+  });
 const signalsOf = (rows, pod: string) =>
   unique(rows.filter((row) => row.pod?.startsWith(pod)).map((row) => `${row.source} ${row.signal}`)).sort();
 
@@ -71,7 +80,8 @@ describe('system metrics, with the pools and owners of what is gone', () => {
     const { cluster, read } = await serve(comingAndGoing, settings);
     awkward();
     const { rows, complete, gaps } = await read();
-    expect(sorted(rows)).toEqual(sorted(fromFiles(cluster)));
+    expect(sorted(unpacked(rows))).toEqual(sorted(unpacked(fromFiles(cluster))));
+    expect(rows.filter(({ signal }) => signal === 'memory_used')).toEqual([]);
     expect(rows).toContainEqual(
       expect.objectContaining({ pool: 'spot', consumption: 'spot', machineType: 'a2-highgpu-4g' }),
     );
@@ -82,7 +92,7 @@ describe('system metrics, with the pools and owners of what is gone', () => {
   test('keep their pools when Monitoring has no machine types, and drops series for that', async () => {
     const { read } = await serve(comingAndGoing);
     google.fault({ when: 'instance-type', rewrite: () => ({}) });
-    const rows = (await read()).rows.filter(({ source }) => source === 'node');
+    const rows = (await read()).rows.filter(({ source, memoryPeak }) => source === 'node' || memoryPeak);
     expect(unique(rows.map(({ pool, machineType }) => `${pool} ${machineType}`)).sort()).toEqual([
       'l4 null',
       'spot null',
@@ -95,10 +105,20 @@ describe('system metrics, with the pools and owners of what is gone', () => {
     const { cluster, read } = await serve(comingAndGoing);
     google.fault({ when: 'metadata.', status: 400 });
     const { rows, complete, gaps } = await read();
-    expect(rows).toHaveLength(fromFiles(cluster).length);
+    expect(unpacked(rows)).toHaveLength(fromFiles(cluster).length);
     expect(complete).toEqual(['holders', 'series']);
     expect(gaps).toEqual([expect.stringContaining('owners of past Pods could not be read')]);
   });
+
+  test.each(['container/accelerator/duty_cycle', 'node/accelerator/duty_cycle'])(
+    'lose no memory when %s fails',
+    async (when) => {
+      const { cluster, read } = await serve(comingAndGoing);
+      google.fault({ when, status: 400 });
+      const memoryOf = (rows) => sorted(unpacked(rows).filter(({ signal }) => !signal));
+      expect(memoryOf((await read()).rows)).toEqual(memoryOf(fromFiles(cluster)));
+    },
+  );
 
   test.each([
     ['container/accelerator', { status: 500 }, []],

@@ -92,7 +92,6 @@ test('hourly scans give the ledger and findings of a read of every series, despi
   expect(signals).toEqual([
     { source: 'container', signal: 'duty', devices: 6 },
     { source: 'dcgm', signal: 'engine', devices: 1 },
-    { source: 'node', signal: 'memory_used', devices: 6 },
   ]);
 });
 
