@@ -64,13 +64,16 @@ const RATES = {
 /** Rounded from the benchmark's counts. None of them was measured in the cloud. */
 const ASSUMED = {
   /** Compressed. */
-  publishedRowBytes: 25,
-  sampleRowBytes: 375,
+  publishedRowBytes: 45,
+  /** With its part of the snapshots. */
+  sampleRowBytes: 425,
   /** With its part of the rollups and the findings, as is the next. */
   ledgerRowBytes: 535,
   /** What a scan's queries read for each ledger row in its window. */
   queriedRowBytes: 1100,
   rollupsPerLedgerRow: 0.25,
+  /** Of Nodes, Pods, workloads and findings, in each scan. */
+  otherRowsPerAccelerator: 0.7,
   acceleratorsPerFunctionSecond: 200,
   /** Each collection is read, stored and closed, and each scan is planned, analysed twice and reported. */
   requestsPerCollection: 3,
@@ -81,7 +84,7 @@ const ASSUMED = {
 };
 
 /** The usual number of series for each accelerator, where they have not been counted. */
-export const SERIES_PER_ACCELERATOR = { billed: 3, stored: 2 };
+export const SERIES_PER_ACCELERATOR = { billed: 3, stored: 1.75 };
 
 /** What a scan every so many seconds costs a month at list prices, before free tiers and without logs. */
 export function priceScans(use: ScanUse, every: number): RunningCost {
@@ -120,6 +123,7 @@ export function runningCost(
   const daysReadAgain = Math.min(1, scan.every / DAY);
   const sampleRows = storedSeries * (hoursRead + (daysReadAgain * DAY) / HOUR);
   const ledgerRows = accelerators * hoursRead;
+  const otherRows = ledgerRows * ASSUMED.rollupsPerLedgerRow + accelerators * ASSUMED.otherRowsPerAccelerator;
   const requests = (projects + clusters + shards) * ASSUMED.requestsPerCollection + ASSUMED.requestsPerScan;
   const seconds = requests * ASSUMED.secondsPerRequest + accelerators / ASSUMED.acceleratorsPerFunctionSecond;
   const windowRows = (ledgerRows * scan.window) / scan.every;
@@ -137,7 +141,7 @@ export function runningCost(
     requests,
     seconds,
     publishedBytes: sampleRows * ASSUMED.publishedRowBytes,
-    insertedBytes: (sampleRows + ledgerRows * (1 + ASSUMED.rollupsPerLedgerRow)) * LEAST_BILLED.rowBytes,
+    insertedBytes: (sampleRows + ledgerRows + otherRows) * LEAST_BILLED.rowBytes,
     queriedBytes,
     storedBytes: olderThan(0),
     longTermBytes: olderThan(LONG_TERM_AFTER),

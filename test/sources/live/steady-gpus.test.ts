@@ -46,7 +46,7 @@ function variedFleet() {
 
 const LEDGER = `
   SELECT CAST(hour AS STRING), node, device, workload, state, ROUND(SUM(hours), 6), ROUND(SUM(usd), 6), ROUND(MAX(mean), 6),
-    ROUND(MAX(peak), 6), MAX(memory_peak)
+    ROUND(MAX(peak), 6), MAX(memory_peak), MIN(memory_low)
   FROM ledger GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5`;
 
 test('hourly scans give the ledger and findings of a read of every series, despite late points and a failed read', async () => {
