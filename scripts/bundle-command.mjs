@@ -63,7 +63,7 @@ const { output } = await build({
     dir: join(root, 'dist'),
     entryFileNames: 'cli/main.js',
     chunkFileNames: 'command/[name]-[hash].js',
-    codeSplitting: { groups: Object.entries(STAGES).map(([name, test], index) => ({ name, test, priority: -index })) },
+    codeSplitting: { groups: Object.entries(STAGES).map(([name, test]) => ({ name, test })) },
     comments: false,
     charset: 'ascii',
   },
