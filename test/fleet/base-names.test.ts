@@ -17,9 +17,10 @@ function sharedName(...objects) {
 }
 
 test.each([
-  ['train-gpt2l', {}, 'train-gpt2l'],
-  ['train-gpt2l-20261201', {}, 'train-gpt2l'],
-  ['train-20261201', {}, 'train'],
+  ['train-gpt2l', { resourceVersion: '7' }, 'train-gpt2l'],
+  ['train-gpt2l-20261201', { resourceVersion: '7' }, 'train-gpt2l'],
+  ['train-20261201', { resourceVersion: '7' }, 'train'],
+  ['train-x7k2p', {}, 'train'],
   ['train-x7k2p', { generateName: 'train-' }, 'train'],
   ['train-gpt2l-x7k2p', { generateName: 'train-gpt2l-' }, 'train-gpt2l'],
 ])('a Job or a Pod named %s with %j is a run of %s', (name, metadata, shared) => {

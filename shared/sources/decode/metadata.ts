@@ -32,6 +32,7 @@ export const Metadata = z.object({
   generateName: maybeWord,
   namespace: wordOr('default'),
   uid: maybeWord,
+  resourceVersion: z.unknown().optional(),
   creationTimestamp: maybeTime,
   labels: labelMap,
   annotations,
@@ -66,9 +67,11 @@ export function ownerOf({ ownerReferences }: Metadata): Owner | null {
 }
 
 /** For an object that is a workload: from the name that was chosen for it, for its `generateName` or for its schedule. */
-export function baseNameIn({ name, generateName }: Metadata, kind: string, owner: Owner | null): string | null {
+export function baseNameIn(metadata: Metadata, kind: string, owner: Owner | null): string | null {
+  const { name, generateName, resourceVersion } = metadata;
   if (owner && !workloadKindOf(owner.kind)?.runsApart) return null;
   const prefix = owner && !generateName ? `${owner.name}-` : generateName;
-  if (!prefix) return baseNameOf(kind, name);
+  // An object that was trimmed of what the API server adds may have lost its `generateName` too.
+  if (!prefix) return resourceVersion ? baseNameOf(kind, name) : null;
   return prefix.endsWith('-') && name.startsWith(prefix) ? baseNameOf(kind, prefix.slice(0, -1)) : null;
 }
