@@ -2,7 +2,7 @@ import type { Draft } from '../../schemas/analysis.ts';
 import { categoryOf, type TrackedFinding } from '../../schemas/finding.ts';
 import type { Thresholds } from '../../schemas/settings/index.ts';
 import type { Severity } from '../../schemas/terms.ts';
-import { compareText, roundKnown, sumKnown, unique } from '../core/lists.ts';
+import { compareText, groupBy, maxOf, roundKnown, sumKnown, unique } from '../core/lists.ts';
 import { formatTime } from '../core/time.ts';
 import { findingId } from '../fleet/about.ts';
 import { RANK } from '../rules/rule.ts';
@@ -56,7 +56,7 @@ function findingOf(draft: Draft, won: Draft['claims'], at: number, thresholds: T
 
 /**
  * Waste is removed before what is left is bought more cheaply, and a pool is bought otherwise, above all for a year, last.
- * So no buying advice can change what waste is worth. What is worth nothing stands in the way of neither.
+ * What is worth nothing stands in the way of neither.
  */
 function turnOf(draft: Draft, worth: number | null): number {
   if (worth === 0) return 3;
@@ -64,20 +64,32 @@ function turnOf(draft: Draft, worth: number | null): number {
   return draft.subject.kind === 'pool' && draft.basis === 'steady' ? 2 : 1;
 }
 
+/** A subject's own advice is weighed by its worth alone, so its waste gives up its turn to a better way to buy. */
+function withTurns(drafts: readonly Draft[]): { draft: Draft; worth: number | null; turn: number }[] {
+  const all = drafts.map((draft) => {
+    const worth = worthOf(draft.claims);
+    return { draft, worth, turn: turnOf(draft, worth) };
+  });
+  const advice = all.filter(({ draft, turn }) => draft.rank === RANK.advice && turn <= 1 && draft.claims.length > 0);
+  for (const own of groupBy(advice, ({ draft }) => findingId('advice', draft)).values()) {
+    const bought = maxOf(own, ({ worth, turn }) => (turn === 1 ? worth : null)) ?? 0;
+    for (const one of own) if ((one.worth ?? 0) < bought) one.turn = 1;
+  }
+  return all;
+}
+
 /**
  * Grants each piece of capacity to one finding: the one nearest the cause, and among equals the one worth most. Advice
  * is a plan whose saving holds only as a whole, so of two pieces of advice that overlap, one carries nothing.
  */
 export function settle(drafts: readonly Draft[], at: number, thresholds: Thresholds): TrackedFinding[] {
-  const inOrder = drafts
-    .map((draft) => ({ draft, worth: worthOf(draft.claims) }))
-    .sort(
-      (a, b) =>
-        a.draft.rank - b.draft.rank ||
-        turnOf(a.draft, a.worth) - turnOf(b.draft, b.worth) ||
-        (b.worth ?? 0) - (a.worth ?? 0) ||
-        compareText(a.draft.id, b.draft.id),
-    );
+  const inOrder = withTurns(drafts).sort(
+    (a, b) =>
+      a.draft.rank - b.draft.rank ||
+      a.turn - b.turn ||
+      (b.worth ?? 0) - (a.worth ?? 0) ||
+      compareText(a.draft.id, b.draft.id),
+  );
   const granted = new Map<string, { finding: TrackedFinding; rank: number }>();
   const findings = new Map<string, TrackedFinding>();
 

@@ -61,7 +61,15 @@ test('a subject follows one piece of advice, and the other is folded under it un
   expect(foldFindings([{ ...lead, snooze: {} }, other])).toHaveLength(2);
 });
 
-test('buying advice that is worth more changes nothing about waste, unless that is worth nothing', () => {
+test("of a subject's own advice the best carries the money, even if that is a way to buy", () => {
+  const on = (...parts) => ({ ...draft(...parts), subject: { name: 'chat' } });
+  expect(settled(on('smaller', RANK.advice, { a: 80 }), on('spot-candidate', RANK.advice, { a: 500 }))).toMatchObject([
+    { id: 'spot-candidate', usdPerMonth: 500, alternatives: [{ id: 'smaller', usdPerMonth: 80 }] },
+    { id: 'smaller', usdPerMonth: 0, alternativeTo: 'spot-candidate' },
+  ]);
+});
+
+test("buying advice that is worth more changes nothing about another subject's waste, unless that is worth nothing", () => {
   const spot = draft('spot-candidate', RANK.advice, { a: 500 });
   const smaller = draft('smaller', RANK.advice, { a: 80 });
   const [lead, other] = settled(spot, smaller);
