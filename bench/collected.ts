@@ -52,16 +52,22 @@ function generatedSeries(cluster: DemoCluster, span: Span, at: number, monitorin
   };
 }
 
+/** A pool stands for a shard, so that as few series are in memory at once as in a collector. */
+async function* readDevices(cluster: DemoCluster, span: Span, scan: Scan, settings: Settings, monitoring: Monitoring) {
+  for (const pool of cluster.pools) {
+    const series = generatedSeries({ ...cluster, pools: [pool] }, span, scan.at, monitoring);
+    for (const step of stepsOver(series, NO_METADATA, scan, settings)) yield* step.read();
+  }
+}
+
 /** How many series of its devices a fleet's collectors read for a scan's last two hours. */
 export async function deviceSeriesOf(fleet: DemoFleet, scan: Scan, settings: Settings): Promise<number> {
   let total = 0;
   const returned = (series: number): void => {
     total += series;
   };
-  for (const cluster of fleet.clusters) {
-    const series = generatedSeries(cluster, { from: scan.at - 2 * HOUR, to: scan.at }, scan.at, { returned });
-    for (const step of stepsOver(series, NO_METADATA, scan, settings)) for await (const _ of step.read());
-  }
+  const span = { from: scan.at - 2 * HOUR, to: scan.at };
+  for (const cluster of fleet.clusters) for await (const _ of readDevices(cluster, span, scan, settings, { returned }));
   return total;
 }
 
@@ -74,9 +80,8 @@ export function collectedSources(fleet: DemoFleet, settings: Settings, monitorin
     clusters: fleet.clusters.map((one) => ({ ...one, pools: [] })),
   });
   async function* readMetrics(cluster: DemoCluster, collection: Collection, scan: Scan): AsyncGenerator<Reading> {
-    const series = generatedSeries(cluster, collection, scan.at, monitoring);
-    for (const step of stepsOver(series, NO_METADATA, scan, settings))
-      for await (const { rows } of step.read()) yield { kind: 'metric', rows };
+    for await (const { rows } of readDevices(cluster, collection, scan, settings, monitoring))
+      yield { kind: 'metric', rows };
     const to = Math.min(collection.to, scan.at - (monitoring.visibleAfter ?? 0));
     yield* withoutDevices.read({ ...collection, to }, scan);
   }
