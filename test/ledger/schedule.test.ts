@@ -54,3 +54,19 @@ it('does not keep an hour waiting that lacks more than the others, or that would
   const short = defaultSettings();
   expect(scanTwoDays(HOUR, () => 1, { ...short, scan: { ...short.scan, backfill: DAY } }).ages).toEqual([0, 1, 7]);
 });
+
+it.each([
+  ['on time', {}, { from: START - HOUR, to: START - 30 * MINUTE }],
+  ['of the past', { scanStartedAt: START }, { from: START - HOUR, to: START + 30 * MINUTE }],
+  ['that could not list Pods', { complete: false }, undefined],
+  ['of saved files', { awaits: 'live_read' }, undefined],
+])('tells the collector of metrics when Pods were listed, after a scan %s', (_, earlier, listed) => {
+  const settings = defaultSettings();
+  const scan = { id: 'now', at: START, from: START - 2 * HOUR, until: START, startedAt: START };
+  const [hour, scanAt] = [START - 2 * HOUR, START - HOUR];
+  const standing = { complete: true, grade: GRADE.everything, awaits: null, generation: 1, hours: 8, unknownHours: 0 };
+  const stored = { scope: 'p/l/c', hour, coveredUntil: scanAt, scanAt, scanStartedAt: scanAt, ...standing, ...earlier };
+  const targets = { clusters: [{ scope: 'p/l/c', access: {}, shards: 1 }], projects: [] };
+  const reads = planCollections(scan, targets, { hours: [stored], extents: [], renamings: [] }, false, settings);
+  expect(reads.find(({ collector }) => collector === 'metrics').listed).toEqual(listed);
+});

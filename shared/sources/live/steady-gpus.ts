@@ -31,7 +31,7 @@ export class SteadyGpus {
   private found: Gpu[] | undefined;
 
   constructor({ from, to }: Span, at: number, settings: Settings) {
-    const visible = { from, to: Math.min(to, at - NOT_YET_VISIBLE) };
+    const visible = { from: Math.ceil(from / MINUTE) * MINUTE, to: Math.min(to, at - NOT_YET_VISIBLE) };
     const all = eachSettings(settings);
     this.hours = hoursIn({ from, to }).map((hour) => ({ hour, minutes: minutesOf(hour, visible) }));
     this.idle = Math.max(...all.map(({ thresholds }) => thresholds.idle));
