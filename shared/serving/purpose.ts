@@ -3,14 +3,16 @@ import type { Holder } from '../disruption/stalls.ts';
 import { serverOf } from './servers.ts';
 
 // A model server that spans nodes spins while it waits for requests, just as hung training does. The devices cannot tell
-// the two apart, and the kind does not either: torchrun often runs as a StatefulSet, and a server as a Job or on Ray.
+// the two apart, and the kind does not either: torchrun often runs as a StatefulSet, and a server on Ray.
 
 const words = (...stems: string[]): RegExp => new RegExp(`(?<![a-z])(?:${stems.join('|')})(?![a-z])`, 'i');
 
 const TRAINING = words(
-  ...['(?:pre-?)?train(?:ing|ers?)?', 'fine-?tun(?:e|er|ing)', 'sft', 'rlhf', 'ddp', 'fsdp'],
-  ...['torchrun', 'torchtitan', 'torchtune', 'deepspeed', 'megatron', 'horovod', 'axolotl'],
+  ...['(?:pre-?)?train(?:ing|ers?)?', 'fine-?tun(?:er|ing)', 'ddp', 'fsdp'],
+  ...['torchrun', 'torchtitan', 'torchtune', 'horovod', 'axolotl'],
 );
+/** A server is often named for how its model was trained, or for a framework that serves too. */
+const TRAINED = words('fine-?tune', 'sft', 'rlhf', 'deepspeed', 'megatron');
 const SERVING = words('serv(?:e|er|ing|ice)', 'infer(?:ence)?', 'predict(?:or|ion)?', 'api', 'chat', 'embeddings?');
 
 const NAMING_LABELS = ['app', 'app.kubernetes.io/name', 'app.kubernetes.io/component'];
@@ -31,11 +33,13 @@ export function purposeOf(holder: Holder, countsRequests: boolean, settings: Set
   const { namespace, name, workloadKind } = holder.about.subject;
   if (settings.disruption.workloads.some((one) => one.namespace === namespace && one.name === name)) return 'computes';
   if (countsRequests || /Service(\.|$)/.test(workloadKind)) return 'serves';
+  if (holder.type === 'batch') return 'computes';
   const names = namesOf(holder);
   const workload = holder.parts[0]?.holding?.workload;
   const hasServer = workload !== undefined && serverOf(workload) !== null;
   // Reinforcement learning runs in images that hold a model server.
-  if (holder.type !== 'service') return hasServer && !TRAINING.test(names) ? 'serves' : 'computes';
+  if (holder.type !== 'service')
+    return hasServer && !TRAINING.test(names) && !TRAINED.test(names) ? 'serves' : 'computes';
   if (hasServer || SERVING.test(names)) return 'serves';
   return TRAINING.test(names) ? 'computes' : null;
 }

@@ -58,8 +58,10 @@ const running = (image) => ({ containers: [{ name: 'main', image, cpu: 1, memory
 test.each([
   [1, 'StatefulSet', { workload: 'llama-pretrain' }],
   [1, 'StatefulSet', { labels: { 'app.kubernetes.io/component': 'trainer' } }],
-  [1, 'Deployment', running('example/deepspeed:0.15')],
-  [1, 'Job', { workload: 'rlhf', ...running('example/verl:vllm0.8') }],
+  [1, 'Deployment', running('example/torchtitan:0.1')],
+  [1, 'RayCluster', { workload: 'rlhf', ...running('example/verl:vllm0.8') }],
+  [1, 'Job', running('vllm/vllm-openai:v0.8')],
+  [0, 'LeaderWorkerSet', { workload: 'llama-3-sft' }],
   [0, 'LeaderWorkerSet', {}],
   [0, 'StatefulSet', { workload: 'pretrained-llama', ...running('us-docker.pkg.dev/training/images/app:1') }],
   [0, 'StatefulSet', { workload: 'finetune-inference' }],
@@ -76,7 +78,7 @@ test('takes a StatefulSet that the settings name for training', async () => {
 });
 
 test('does not call a workload stalled that counts requests, whatever its name', async () => {
-  const world = ranks(0, { workloadKind: 'StatefulSet', workload: 'llama-sft' });
+  const world = ranks(0, { workloadKind: 'StatefulSet', workload: 'llama-train' });
   const idle = [scraped('vllm:num_requests_running', 'llm-n0', () => 0, { from: AT - 2 * HOUR })];
   expect(await stalled(world)).toHaveLength(1);
   expect(findingsOf(await scanServers(world, idle, { window: 2 * HOUR }), 'stalled-workload')).toEqual([]);
