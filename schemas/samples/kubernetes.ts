@@ -65,6 +65,26 @@ export const PodNeeds = z.object({
 });
 export type PodNeeds = z.infer<typeof PodNeeds>;
 
+/** A required anti-affinity, or, with a `maxSkew`, a hard spread constraint. */
+const Separation = z.object({
+  /** The topology key. */
+  key: z.string(),
+  selector: z.array(NodeRequirement),
+  /** Null for all. */
+  namespaces: z.array(z.string()).nullable(),
+  maxSkew: z.number().nullable(),
+});
+export type Separation = z.infer<typeof Separation>;
+
+const Placement = z.object({
+  /** Host ports, such as `80/TCP`. */
+  ports: z.array(z.string()),
+  /** The topology keys of its required Pod affinities, and the zone's if it has a PersistentVolumeClaim. */
+  tiedTo: z.array(z.string()),
+  apart: z.array(Separation),
+});
+export type Placement = z.infer<typeof Placement>;
+
 const DeviceShare = z.object({
   device: z.string(),
   accelerators: z.number(),
@@ -105,6 +125,9 @@ export const PodSample = PodNeeds.extend({
   otherDevice: text('The GPU resource of an unknown device plugin that it requests.').nullable().default(null),
   minAvailable: whole('How many Pods its disruption budget keeps up, where that is a count.').nullable().default(null),
   baseName: text("The name that its workload's runs share, if that was chosen and only looks generated.")
+    .nullable()
+    .default(null),
+  placement: nested(Placement, 'Its host ports, and the rules that keep it with or apart from other Pods.')
     .nullable()
     .default(null),
 });

@@ -4,7 +4,8 @@ import { CLASS_LABEL, TPU_RESOURCE } from '../catalog/labels.ts';
 import { groupBy, minOf, unique } from '../core/lists.ts';
 import type { Cluster, Pool, Workload } from '../fleet/fleet.ts';
 import { wantedBy } from '../fleet/holdings.ts';
-import { barrier, MODEL_LABELS, TOPOLOGY_LABEL, unitSize } from './fit.ts';
+import { mostOnNode } from '../fleet/placement.ts';
+import { barrier, MODEL_LABELS, TOPOLOGY_LABEL, unitSize, unitsPerNode } from './fit.ts';
 
 /** Pods of one workload that wait for the same thing. */
 export interface Demand {
@@ -14,6 +15,8 @@ export interface Demand {
   /** What each Pod asks for. */
   units: number;
   pods: number;
+  /** How many of them may run on one node, where they limit that. */
+  mostOnNode?: number;
   since: number | null;
   /** What the scheduler and the autoscaler said. */
   messages: string[];
@@ -30,7 +33,7 @@ const allowedPools = new WeakMap<Cluster, Map<string, Pool[]>>();
 export function demandFor(
   cluster: Cluster,
   needs: PodNeeds,
-  waiting: Pick<Demand, 'pods' | 'since' | 'messages'>,
+  waiting: Pick<Demand, 'pods' | 'mostOnNode' | 'since' | 'messages'>,
 ): Demand {
   const known = allowedPools.get(cluster) ?? new Map<string, Pool[]>();
   const shape = shapeOf(needs);
@@ -49,12 +52,16 @@ export function demandsOf({ cluster, sample, waiting, holdings }: Workload): Dem
     .map((pods) =>
       demandFor(cluster, pods[0], {
         pods: pods.length,
+        mostOnNode: mostOnNode(pods[0]),
         since: minOf(pods, ({ createdAt }) => createdAt),
         messages: unique(pods.flatMap(({ waitingMessage }) => waitingMessage ?? [])),
       }),
     )
     .sort((a, b) => b.units * b.pods - a.units * a.pods);
 }
+
+export const podsPerNode = ({ resource, units, mostOnNode = Infinity }: Demand, pool: Pool): number =>
+  Math.min(mostOnNode, Math.floor(unitsPerNode(pool, resource) / units));
 
 /** The values of a label that a Pod insists on; none if any will do. */
 function selected({ nodeSelector, nodeAffinity }: PodNeeds, key: string): string[] {

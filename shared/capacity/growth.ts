@@ -3,7 +3,7 @@ import { hostsPerSlice } from '../catalog/machines.ts';
 import { keyOf } from '../core/lists.ts';
 import { regionOf } from '../core/scope.ts';
 import type { Cluster, Pool } from '../fleet/fleet.ts';
-import { acceleratorsOf, type Demand, isProvisioned, modelsOf } from './demand.ts';
+import { acceleratorsOf, type Demand, isProvisioned, modelsOf, podsPerNode } from './demand.ts';
 import type { FleetWithCapacity } from './facts.ts';
 import { unitsPerNode } from './fit.ts';
 import { whyImpossible } from './impossible.ts';
@@ -50,7 +50,7 @@ export const roomIn = (pool: Pool): number =>
 
 /** Fills the pools in order up to their maxima. The first takes what is left, and its maximum must rise. */
 function place(demand: Demand, pools: [Pool, ...Pool[]], nodes: Growth['nodes'], used: Set<Pool>): void {
-  const perNode = (pool: Pool): number => Math.floor(unitsPerNode(pool, demand.resource) / demand.units);
+  const perNode = (pool: Pool): number => podsPerNode(demand, pool);
   let left = demand.pods;
   const add = (pool: Pool, pods: number): void => {
     if (pods <= 0) return;

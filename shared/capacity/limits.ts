@@ -6,9 +6,8 @@ import { isEditable } from '../fleet/commands.ts';
 import { type Change, joinChanges } from '../fleet/fix-parts.ts';
 import type { Pool, Workload } from '../fleet/fleet.ts';
 import { setLimits } from '../fleet/pool-fixes.ts';
-import type { Demand } from './demand.ts';
+import { type Demand, podsPerNode } from './demand.ts';
 import type { FleetWithCapacity } from './facts.ts';
-import { unitsPerNode } from './fit.ts';
 import { drawOn, growthOf, quotasFor, roomIn, unpooledQuestion } from './growth.ts';
 import { quotaQuestion, runningOf } from './needs.ts';
 import type { Quota } from './quota.ts';
@@ -26,8 +25,8 @@ export interface Stopping {
   pool?: Pool;
 }
 
-export const nodesWanted = ({ pods, units, resource }: Demand, pool: Pool): number =>
-  Math.max(hostsPerSlice(pool.machine), Math.ceil(pods / Math.floor(unitsPerNode(pool, resource) / units)));
+export const nodesWanted = (demand: Demand, pool: Pool): number =>
+  Math.max(hostsPerSlice(pool.machine), Math.ceil(demand.pods / podsPerNode(demand, pool)));
 
 export const RAISE_LIMITS = "Raise the pool's maximum or the cluster's resource limits.";
 

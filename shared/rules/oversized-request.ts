@@ -8,7 +8,7 @@ import type { Pool, Workload } from '../fleet/fleet.ts';
 import { acceleratorsHeld } from '../fleet/workloads.ts';
 import { fewerGpus } from '../sizing/fewer-gpus.ts';
 import { floorOf } from '../sizing/floor.ts';
-import { cheapestFor, gpuMemory, needsOf, otherHosts } from '../sizing/hosts.ts';
+import { cheapestFor, gpuMemory, otherHosts } from '../sizing/hosts.ts';
 import { isReserved, outcomeOf, savesEnough } from '../sizing/money.ts';
 import { fixOf, nodesText, stepsOf } from '../sizing/move.ts';
 import { poolNameFor } from '../sizing/new-pool.ts';
@@ -65,7 +65,7 @@ function byType(workload: Workload, pool: Pool, about: About, facts: Facts, sett
       (host) =>
         loadOn(host.model, peak) <= maxLoad && memory * (1 + memoryHeadroom / 100) <= (gpuMemory(host.model) ?? 0),
     );
-    const to = cheapestFor(holdings.map(needsOf), fitting);
+    const to = cheapestFor(holdings, fitting);
     const outcome = to && outcomeOf(holdings, to, floorOf(facts, settings));
     return to && outcome && savesEnough(outcome, minSaving) ? { to, outcome } : null;
   };

@@ -13,9 +13,10 @@ import { acceleratorsOn, freeOn, listsNodesAndPods, nodeNames } from '../fleet/n
 import { drainNodes } from '../fleet/pool-fixes.ts';
 import { byStayingPower, type Floor, isBlocked } from '../fleet/scale-down.ts';
 import { isBatch } from '../fleet/workloads.ts';
+import { admissionTo } from '../sizing/admission.ts';
 import { drain } from '../sizing/drain.ts';
 import { floorOf } from '../sizing/floor.ts';
-import { cheapestFor, needsOf, smallerHosts } from '../sizing/hosts.ts';
+import { cheapestFor, smallerHosts } from '../sizing/hosts.ts';
 import { isReserved, outcomeOf } from '../sizing/money.ts';
 import { type Advice, fixOf, LISTED, leavingCautions, letShrink, nodesText, planOf, stepsOf } from '../sizing/move.ts';
 import { doesNothing } from '../sizing/usage.ts';
@@ -32,14 +33,7 @@ function restartCautions(holdings: Holding[]): string[] {
   return [
     jobs.length > 0 && `Work since the last checkpoint is lost for ${names(jobs)}: waiting may cost less.`,
     blocked.length > 0 && `The autoscaler cannot move ${names(blocked)}, as ${blocked[0]?.pod?.evictionBlocker}.`,
-    'Anti-affinity, spread constraints and zonal volumes are not read, and may be why the Pods are apart.',
   ].filter((caution) => caution !== false);
-}
-
-/** Within a pool, a Pod can run on any node that has the same values for the labels that it asks about. */
-function mayRun({ pod, node }: Holding, { sample }: Node): boolean {
-  const keys = [...Object.keys(pod?.nodeSelector ?? {}), ...(pod?.nodeAffinity.flat() ?? []).map(({ key }) => key)];
-  return keys.every((key) => sample.labels[key] === node.sample.labels[key]);
 }
 
 /** Whether a Pod waits that would take a node of the pool as soon as one was emptied. */
@@ -62,7 +56,7 @@ function fewerNodes(
   const { nodes: emptied, moves } = drain(nodes, {
     most: Math.floor(spare / pool.machine.accelerators + 1e-9),
     mayGo: (node) => !isBlocked(node) && !floor.has(node),
-    mayRun,
+    ...admissionTo(pool),
   });
   if (emptied.length === 0) return null;
   // The Pods keep what they hold. What leaves the bill is free room: on the emptied nodes, and where the Pods go.
@@ -104,7 +98,7 @@ function smallerNodes(pool: Pool, nodes: Node[], spare: number, floor: Floor, fa
   if (sharing !== 'none' || nodes.some((node) => isReserved(node, facts))) return null;
   if (sum(workloads, (workload) => workload.holdings.length) > holdings.length) return null;
   const hosts = smallerHosts(pool, facts.prices);
-  const to = cheapestFor(holdings.map(needsOf), hosts);
+  const to = cheapestFor(holdings, hosts);
   if (!to) return null;
   const accelerators = nodes.length * perNode - to.nodes * to.host.accelerators;
   const outcome = outcomeOf(holdings, to, floor);
@@ -161,7 +155,7 @@ function judge(pool: Pool, about: About, facts: Facts, settings: Settings): Verd
   if (!best)
     return fine(
       about,
-      `${count(stranded, 'GPU is', 'GPUs are')} free, but moving its Pods would let no node go or shrink`,
+      `${count(stranded, 'GPU is', 'GPUs are')} free, but moving its Pods where they may run would let no node go or shrink`,
     );
 
   const { saves: _, ...advice } = best;

@@ -2,6 +2,7 @@ import { sum } from '../core/lists.ts';
 import type { Holding, Node } from '../fleet/fleet.ts';
 import { TINY } from '../fleet/holdings.ts';
 import { freeOn } from '../fleet/nodes.ts';
+import type { Admission } from './admission.ts';
 import { hostOf, needsOf, RESOURCES, type Room } from './hosts.ts';
 
 export interface Drained {
@@ -26,48 +27,54 @@ function shift(room: Room, pod: Room, sign: number): void {
   for (const what of RESOURCES) room[what] += sign * pod[what];
 }
 
-export interface DrainLimits {
+export interface DrainLimits extends Admission {
   /** The most nodes to empty. */
   most: number;
   mayGo(node: Node): boolean;
-  mayRun(holding: Holding, node: Node): boolean;
 }
 
 /**
  * Empties nodes into the free room of the others, as draining them would: Pods on the nodes that stay are not moved.
  * The last of `nodes` are emptied first, and the first are filled first.
  */
-export function drain(nodes: Node[], { most, mayGo, mayRun }: DrainLimits): Drained {
+export function drain(nodes: Node[], { most, mayGo, admits, likeness }: DrainLimits): Drained {
   const rooms = new Map(
     nodes.map((node) => [node, freeRoom(node)] as const).filter(([, room]) => room.accelerators > TINY),
   );
   const drained: Drained = { nodes: [], moves: new Map() };
-  const filled = new Set<Node>();
+  const arrivals = new Map<Node, Holding[]>();
+  const arrivedOn = (node: Node): Holding[] => arrivals.get(node) ?? [];
   // Room only shrinks, so Pods of sizes that did not fit once are not tried again.
   const failed = new Set<string>();
 
   const roomFor = (holding: Holding): [Node, Room] | undefined => {
     const needs = needsOf(holding);
     for (const entry of rooms) {
-      if (entry[0] !== holding.node && takes(entry[1], needs) && mayRun(holding, entry[0])) return entry;
+      const [node, room] = entry;
+      if (node !== holding.node && takes(room, needs) && admits(holding, node, arrivedOn(node))) return entry;
     }
     return undefined;
   };
 
   for (const node of nodes.toReversed()) {
     if (drained.nodes.length >= most) break;
+    if (arrivedOn(node).length > 0 || !mayGo(node)) continue;
     const pods = node.holdings.toSorted((a, b) => b.accelerators - a.accelerators);
-    const sizes = JSON.stringify(pods.map((pod) => [needsOf(pod), pod.pod?.nodeSelector, pod.pod?.nodeAffinity]));
-    if (filled.has(node) || !mayGo(node) || failed.has(sizes)) continue;
+    const sizes = JSON.stringify(pods.map((pod) => [needsOf(pod), likeness(pod)]));
+    if (failed.has(sizes)) continue;
     const placed: [Holding, Node, Room][] = [];
     for (const pod of pods) {
       const found = roomFor(pod);
       if (!found) break;
       shift(found[1], needsOf(pod), -1);
+      arrivals.set(found[0], [...arrivedOn(found[0]), pod]);
       placed.push([pod, ...found]);
     }
     if (placed.length < pods.length) {
-      for (const [pod, , room] of placed) shift(room, needsOf(pod), 1);
+      for (const [pod, target, room] of placed) {
+        shift(room, needsOf(pod), 1);
+        arrivedOn(target).pop();
+      }
       failed.add(sizes);
       continue;
     }
@@ -75,7 +82,6 @@ export function drain(nodes: Node[], { most, mayGo, mayRun }: DrainLimits): Drai
     rooms.delete(node);
     for (const [pod, target, room] of placed) {
       drained.moves.set(pod, target);
-      filled.add(target);
       if (room.accelerators <= TINY) rooms.delete(target);
     }
   }

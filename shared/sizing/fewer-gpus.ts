@@ -11,7 +11,7 @@ import type { Holding, Node, Pool, Workload } from '../fleet/fleet.ts';
 import type { Floor } from '../fleet/scale-down.ts';
 import { acceleratorsHeld } from '../fleet/workloads.ts';
 import type { FleetWithSizing } from './facts.ts';
-import { cheapestFor, largestNeeds, needsOf, smallerHosts } from './hosts.ts';
+import { cheapestFor, largestNeeds, smallerHosts } from './hosts.ts';
 import { aboutManifests, manifestFor } from './manifest.ts';
 import { isReserved, outcomeOf } from './money.ts';
 import { type Advice, fixOf, leavingCautions, letShrink, nodesText, planOf, stepsOf } from './move.ts';
@@ -34,7 +34,7 @@ function smallerPods(
   const ask = `Ask for ${count(gpus, modelTitle(pool.machine.model))} in each Pod`;
   const hosts = holdings.some(({ node }) => isReserved(node, facts)) ? [] : smallerHosts(pool, facts.prices);
   const to = cheapestFor(
-    holdings.map((holding) => ({ ...needsOf(holding), accelerators: kept(holding) })),
+    holdings.map((holding) => ({ ...holding, accelerators: kept(holding) })),
     hosts,
   );
   const outcome = to && outcomeOf(holdings, to, floor);

@@ -7,6 +7,7 @@ import type { PriceBook } from '../catalog/prices/book.ts';
 import { GIB } from '../core/bytes.ts';
 import { maxOf } from '../core/lists.ts';
 import type { Holding, Pool } from '../fleet/fleet.ts';
+import { isTiedToNode } from '../fleet/placement.ts';
 import { fitsAlone, pack } from './pack.ts';
 
 /** Makers' gigabytes taken as decimal, which is at or under what the driver offers. */
@@ -141,16 +142,18 @@ export const smallerHosts = (pool: Pool, prices: PriceBook): Host[] =>
 /** A need as a part of what there is. A need of nothing always fits, even where there is no room. */
 export const partOf = (need: number, room: number): number => (need === 0 ? 0 : need / Math.max(0, room));
 
-/** How many nodes of a kind the Pods need. Null if one of them fits on none. */
-export function nodesFor(pods: Room[], host: Room): number | null {
-  const pieces = pods.map((pod) => ({
-    sizes: RESOURCES.map((what) => partOf(pod[what], host[what])),
-  }));
+/** How many nodes of a kind the Pods need. Null if one of them fits on none, or cannot leave its node. */
+export function nodesFor(pods: Holding[], host: Room): number | null {
+  if (pods.some(isTiedToNode)) return null;
+  const pieces = pods.map((pod) => {
+    const needs = needsOf(pod);
+    return { sizes: RESOURCES.map((what) => partOf(needs[what], host[what])), pods: [pod] };
+  });
   return pieces.every(fitsAlone) ? pack(pieces).length : null;
 }
 
 /** The kind of node, and how many of it, on which the Pods cost least. */
-export function cheapestFor(pods: Room[], hosts: Host[]): { host: Host; nodes: number } | null {
+export function cheapestFor(pods: Holding[], hosts: Host[]): { host: Host; nodes: number } | null {
   let best: { host: Host; nodes: number; usd: number } | null = null;
   for (const host of hosts) {
     const nodes = nodesFor(pods, host);

@@ -1,10 +1,14 @@
 import { maxOf, sum } from '../core/lists.ts';
+import type { Holding } from '../fleet/fleet.ts';
+import { isParticular, mayMoveWith } from '../fleet/placement.ts';
 
 /** Something to place. Each size is a part of one bin, so that a bin holds 1 of each. */
 export interface Piece {
   sizes: number[];
   /** Load in percent in each five minutes. All pieces of one packing have the same length, or none has loads. */
   loads?: Uint8Array;
+  /** The Pods that it stands for. Those of one bin must be allowed on one node. */
+  pods?: Holding[];
 }
 
 export interface Limits {
@@ -23,6 +27,9 @@ const SEARCH_STEPS = 5000;
 class Bin<P extends Piece> {
   readonly pieces: P[] = [];
   private readonly used: number[] = [];
+  private readonly pods: Holding[] = [];
+  /** How many of them say where they may run. */
+  private particular = 0;
   private loads: Uint16Array | undefined;
   /** Where a piece last failed to fit, which is where the next one most likely will. */
   private hottest = 0;
@@ -31,8 +38,13 @@ class Bin<P extends Piece> {
     return this.pieces.length < limits.count && sizes.every((size, at) => size + (this.used[at] ?? 0) <= 1 + SLACK);
   }
 
-  takes({ sizes, loads }: P, limits: Limits): boolean {
-    if (!this.hasRoom(sizes, limits)) return false;
+  private admits(pods: Holding[]): boolean {
+    if (this.particular === 0 && !pods.some(isParticular)) return true;
+    return pods.every((pod, at) => mayMoveWith(pod, at === 0 ? this.pods : this.pods.concat(pods.slice(0, at))));
+  }
+
+  takes({ sizes, loads, pods }: P, limits: Limits): boolean {
+    if (!this.hasRoom(sizes, limits) || (pods && !this.admits(pods))) return false;
     const held = this.loads;
     if (!loads || !held) return true;
     if ((held[this.hottest] as number) + (loads[this.hottest] as number) > limits.load) return false;
@@ -53,7 +65,10 @@ class Bin<P extends Piece> {
     this.count(this.pieces.pop() as P, -1);
   }
 
-  private count({ sizes, loads }: P, sign: number): void {
+  private count({ sizes, loads, pods = [] }: P, sign: number): void {
+    if (sign > 0) this.pods.push(...pods);
+    else this.pods.length -= pods.length;
+    for (const pod of pods) if (isParticular(pod)) this.particular += sign;
     sizes.forEach((size, at) => {
       this.used[at] = (this.used[at] ?? 0) + sign * size;
     });

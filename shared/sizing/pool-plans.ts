@@ -3,6 +3,7 @@ import { acceleratorOf } from '../catalog/accelerators.ts';
 import { groupBy, minOf, sum } from '../core/lists.ts';
 import type { Holding, Pool, Workload } from '../fleet/fleet.ts';
 import { ownSettings } from '../fleet/overrides.ts';
+import { isTiedToNode } from '../fleet/placement.ts';
 import type { FleetWithSizing } from './facts.ts';
 import { floorOf } from './floor.ts';
 import { type Host, hostOf, largestNeeds, sameGpuHosts } from './hosts.ts';
@@ -61,6 +62,7 @@ function sharerOf(
   return {
     workload,
     pods: workload.holdings.length,
+    holdings: workload.holdings,
     pattern: patternOf(workload, measures),
     gpuMemory: Math.max(use.memoryPeak, measures.memoryPeak ?? 0) * headroom,
     peak,
@@ -76,6 +78,7 @@ function obstacleTo(workload: Workload, pool: Pool): string | null {
     return workload.holdings.some(({ pod }) => pod === null)
       ? 'it holds several GPUs of one node, and its Pods were not read'
       : 'its Pods hold several GPUs each, and a Pod can have only one share';
+  if (workload.holdings.some(isTiedToNode)) return 'a required affinity keeps its Pods on the nodes of other Pods';
   return (
     poolsOf(workload.holdings)
       .map(sharingBar)
@@ -94,7 +97,7 @@ function planPool(
   const alone = sum(underused.keys(), ({ holdings }) => holdings.length) === 1;
   const unpaid = alone
     ? 'the pool has no other under-used Pod to share with'
-    : "the pool's under-used Pods do not fit together on nodes that cost less than they free";
+    : "the pool's under-used Pods do not fit, or may not run, together on nodes that cost less than they free";
   for (const [workload, use] of underused) {
     const obstacle = obstacleTo(workload, pool);
     staying.set(workload, obstacle ?? unpaid);

@@ -4,7 +4,7 @@ import type { PriceBook } from '../catalog/prices/book.ts';
 import { unique } from '../core/lists.ts';
 import type { Holding, Node, Pool } from '../fleet/fleet.ts';
 import type { FleetWithSizing } from './facts.ts';
-import { boughtAs, hostOf, needsOf, nodesFor } from './hosts.ts';
+import { boughtAs, hostOf, nodesFor } from './hosts.ts';
 import { type Destination, isReserved, keepsSlicesWhole } from './money.ts';
 
 export const paysOnDemand = (node: Node, facts: FleetWithSizing): boolean =>
@@ -28,5 +28,5 @@ export function boughtOtherwise(
   if (!host) return null;
   const present = unique(holdings.map(({ node }) => node)).length;
   if (hostsPerSlice(pool.machine) > 1) return { host, nodes: present };
-  return { host, nodes: Math.min(present, nodesFor(holdings.map(needsOf), host) ?? present) };
+  return { host, nodes: Math.min(present, nodesFor(holdings, host) ?? present) };
 }

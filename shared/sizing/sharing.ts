@@ -2,6 +2,8 @@ import type { Settings } from '../../schemas/settings/index.ts';
 import type { Sharing } from '../../schemas/terms.ts';
 import { acceleratorOf, migFraction } from '../catalog/accelerators.ts';
 import { groupBy, maxOf, sum } from '../core/lists.ts';
+import type { Holding } from '../fleet/fleet.ts';
+import { isParticular } from '../fleet/placement.ts';
 import { GB, type Host, partOf } from './hosts.ts';
 import { fitsAlone, type Piece, pack } from './pack.ts';
 
@@ -11,6 +13,8 @@ export type Pattern = 'steady' | 'bursty' | 'batch';
 /** A workload whose Pods each hold one GPU. Figures are those of one Pod. */
 export interface Sharer {
   pods: number;
+  /** One for each Pod, where they are known. */
+  holdings?: Holding[];
   pattern: Pattern;
   /** Peak GPU memory with headroom, in bytes. */
   gpuMemory: number;
@@ -70,12 +74,32 @@ const hostParts = (sharer: Sharer, host: Host): [cpu: number, memory: number] =>
   partOf(sharer.memoryBytes * host.accelerators, host.memoryBytes),
 ];
 
-function packPods<T extends Sharer>(sharers: T[], pieceOf: (sharer: T) => Piece, count: number, load?: number): T[][] {
+/** The Pods on one GPU. */
+type Gpu<T> = (Piece & { sharer: T })[];
+
+function packPods<T extends Sharer>(
+  sharers: T[],
+  pieceOf: (sharer: T) => Piece,
+  count: number,
+  load?: number,
+): Gpu<T>[] {
   const pieces = sharers.flatMap((sharer) => {
     const piece = { ...pieceOf(sharer), sharer };
-    return fitsAlone(piece) ? Array.from({ length: sharer.pods }, () => piece) : [];
+    if (!fitsAlone(piece)) return [];
+    return Array.from({ length: sharer.pods }, (_, at) => {
+      const holding = sharer.holdings?.[at];
+      return holding ? { ...piece, pods: [holding] } : piece;
+    });
   });
-  return pack(pieces, load === undefined ? { count } : { count, load }).map((bin) => bin.map(({ sharer }) => sharer));
+  return pack(pieces, load === undefined ? { count } : { count, load });
+}
+
+/** Pods that must not share a node keep their GPUs apart too. */
+function nodesWith<T>(gpus: Gpu<T>[], { accelerators }: Host): number {
+  if (accelerators <= 1 || !gpus.flat().some(({ pods }) => pods?.some(isParticular)))
+    return Math.ceil(gpus.length / accelerators);
+  const pieces = gpus.map((gpu) => ({ sizes: [], pods: gpu.flatMap(({ pods = [] }) => pods) }));
+  return pack(pieces, { count: accelerators }).length;
 }
 
 /** How many of the Pods can share a GPU without overfilling its memory, whichever of them meet there. */
@@ -91,7 +115,7 @@ export function safeClients(sharers: Sharer[], gpuMemory: number): number {
   return clients;
 }
 
-type Packed<T extends Sharer> = Pick<Layout<T>, 'partitionSize' | 'perGpu' | 'gpus'>;
+type Packed<T extends Sharer> = Pick<Layout<T>, 'partitionSize' | 'perGpu'> & { gpus: Gpu<T>[] };
 
 /** MIG and MPS give each Pod a fixed part of the memory and of the compute, so each must fit its part alone. */
 function inParts<T extends Sharer>(problem: Problem<T>, host: Host, perGpu: number, memory: number, compute: number) {
@@ -146,9 +170,15 @@ function bestOf<T extends Sharer>(problem: Problem<T>, mode: Mode): { layout: La
     for (const packed of packings(problem, mode, host)) {
       if (!packed.gpus.some((gpu) => gpu.length > 1)) continue;
       // A Pod that would have a GPU to itself moves only if that pays, as when it lets its old node go.
-      const together = packed.gpus.filter((gpu) => gpu.length > 1 || (gpu[0]?.pods ?? 0) > 1);
+      const together = packed.gpus.filter((gpu) => gpu.length > 1 || (gpu[0]?.sharer.pods ?? 0) > 1);
       for (const gpus of together.length < packed.gpus.length ? [together, packed.gpus] : [together]) {
-        const layout = { ...packed, mode, host, gpus, nodes: Math.ceil(gpus.length / host.accelerators) };
+        const layout = {
+          ...packed,
+          mode,
+          host,
+          gpus: gpus.map((gpu) => gpu.map(({ sharer }) => sharer)),
+          nodes: nodesWith(gpus, host),
+        };
         const worth = problem.worth(layout);
         if (worth > (best?.worth ?? 0) + 1e-6) best = { layout, worth };
       }

@@ -90,6 +90,7 @@ export const podSample = (workload, node, own = {}) => ({
   evictionBlocker: null,
   disruptableShare: null,
   minAvailable: null,
+  placement: null,
   labels: {},
   annotations: {},
   ...own,

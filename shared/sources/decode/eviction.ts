@@ -1,19 +1,12 @@
-import type { NodeRequirement, NodeSample } from '../../../schemas/samples/kubernetes.ts';
+import type { NodeSample } from '../../../schemas/samples/kubernetes.ts';
 import { SAFE_TO_EVICT } from '../../catalog/labels.ts';
 import { groupBy, maxOf } from '../../core/lists.ts';
+import { matches } from '../../fleet/placement.ts';
 import type { Labels } from './fields.ts';
 import type { DecodedBudget } from './objects.ts';
 import type { DecodedPod } from './pod.ts';
 
-function meets(labels: Labels, { key, operator, values }: NodeRequirement): boolean {
-  const present = Object.hasOwn(labels, key);
-  const listed = present && values.includes(labels[key] ?? '');
-  if (operator === 'In' || operator === 'NotIn') return listed === (operator === 'In');
-  return present === (operator === 'Exists');
-}
-
-const covers = ({ selector }: DecodedBudget, labels: Labels): boolean =>
-  selector?.every((requirement) => meets(labels, requirement)) ?? false;
+const covers = ({ selector }: DecodedBudget, labels: Labels): boolean => selector !== null && matches(selector, labels);
 
 /** A count, or a percentage of some Pods, which Kubernetes rounds up. */
 const podsOf = (limit: number | string, pods: number): number =>

@@ -23,7 +23,7 @@ import { Conditions, Metadata, trueCondition } from './metadata.ts';
 import { keepNamed } from './named-annotations.ts';
 import { type DecodedNode, decodeNode } from './node.ts';
 import { type DecodedPod, decodePod } from './pod.ts';
-import { Requirements } from './pod-spec.ts';
+import { LabelSelector, requirementsOf } from './pod-placement.ts';
 
 export interface DecodedClaim {
   type: 'claim';
@@ -119,7 +119,7 @@ const BudgetLimit = z.union([z.int().min(0), z.string().regex(/^\d+%?$/)]).nulli
 const RawBudget = z.object({
   metadata: Metadata,
   spec: section({
-    selector: z.object({ matchLabels: labelMap, matchExpressions: Requirements }).nullish(),
+    selector: LabelSelector.nullish(),
     minAvailable: BudgetLimit,
     maxUnavailable: BudgetLimit,
   }),
@@ -128,10 +128,7 @@ const RawBudget = z.object({
 
 function decodeBudget(item: Item, what: string): DecodedBudget {
   const { metadata, spec, status } = check(RawBudget, item, what);
-  const equal = Object.entries(spec.selector?.matchLabels ?? {});
-  const selector = spec.selector
-    ? [...equal.map(([key, value]) => ({ key, operator: 'In', values: [value] })), ...spec.selector.matchExpressions]
-    : null;
+  const selector = spec.selector ? requirementsOf(spec.selector) : null;
   const { namespace, name } = metadata;
   const { minAvailable = null, maxUnavailable = null } = spec;
   return {

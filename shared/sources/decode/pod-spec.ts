@@ -4,13 +4,18 @@ import { isAcceleratorResource, isOtherGpuResource } from '../../catalog/labels.
 import { sum, unique } from '../../core/lists.ts';
 import { labelMap, listOf, maybeInteger, maybeWord, section, word, wordOr } from './fields.ts';
 import { Quantities } from './metadata.ts';
+import { PodAffinity, Ports, Requirements, Spreads } from './pod-placement.ts';
 
 const Resources = section({ requests: Quantities, limits: Quantities });
 
-const RawContainer = z.object({ name: wordOr(''), image: wordOr(''), restartPolicy: maybeWord, resources: Resources });
+const RawContainer = z.object({
+  name: wordOr(''),
+  image: wordOr(''),
+  restartPolicy: maybeWord,
+  resources: Resources,
+  ports: Ports,
+});
 type RawContainer = z.infer<typeof RawContainer>;
-
-export const Requirements = listOf(z.object({ key: word, operator: word, values: listOf(word) }));
 
 /** Only these fields of a Pod's spec are read; environment values and arguments are not among them. */
 export const PodSpec = z.object({
@@ -28,13 +33,23 @@ export const PodSpec = z.object({
         nodeSelectorTerms: listOf(z.object({ matchExpressions: Requirements })),
       }),
     }),
+    podAffinity: PodAffinity,
+    podAntiAffinity: PodAffinity,
   }),
+  topologySpreadConstraints: Spreads,
+  hostNetwork: z.boolean().nullish(),
   tolerations: listOf(z.object({ key: wordOr(''), operator: wordOr('Equal'), value: wordOr(''), effect: wordOr('') })),
   priority: maybeInteger,
   priorityClassName: maybeWord,
   terminationGracePeriodSeconds: maybeInteger,
   activeDeadlineSeconds: maybeInteger,
-  volumes: listOf(z.object({ hostPath: z.object({}).nullish(), emptyDir: z.object({ medium: maybeWord }).nullish() })),
+  volumes: listOf(
+    z.object({
+      hostPath: z.object({}).nullish(),
+      persistentVolumeClaim: z.object({}).nullish(),
+      emptyDir: z.object({ medium: maybeWord }).nullish(),
+    }),
+  ),
 });
 export type PodSpec = z.infer<typeof PodSpec>;
 

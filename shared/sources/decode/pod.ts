@@ -4,6 +4,7 @@ import { maxOf, sum } from '../../core/lists.ts';
 import { isFinished } from '../../fleet/holdings.ts';
 import { check, type Item, isItem, listOf, maybeCount, maybeTime, maybeWord, section, word, wordOr } from './fields.ts';
 import { baseNameIn, Conditions, Metadata, type Owner, ownerOf, trueCondition } from './metadata.ts';
+import { placementOf } from './pod-placement.ts';
 import { needsOf, otherDeviceOf, PodSpec } from './pod-spec.ts';
 
 const ContainerStatuses = listOf(
@@ -81,6 +82,7 @@ export function decodePod(item: Item, what: string): DecodedPod {
     otherDevice: otherDeviceOf(spec),
     ...needsOf(spec),
     baseName: baseNameIn(metadata, 'Pod', owner),
+    placement: placementOf(spec, metadata),
   };
   const madeFor = (name: string): string | null =>
     status.resourceClaimStatuses.find((made) => made.name === name)?.resourceClaimName || null;
