@@ -14,6 +14,8 @@ const TRAINING = words(
 /** A server is often named for how its model was trained, or for a framework that serves too. */
 const TRAINED = words('fine-?tune', 'sft', 'rlhf', 'deepspeed', 'megatron');
 const SERVING = words('serv(?:e|er|ing|ice)', 'infer(?:ence)?', 'predict(?:or|ion)?', 'api', 'chat', 'embeddings?');
+// Inference also runs in batches, and training has parameter servers.
+const SERVING_A_PORT = words('serv(?:e|ing)', '(?<!param(?:eter)?[-_]?)server', 'api');
 
 const NAMING_LABELS = ['app', 'app.kubernetes.io/name', 'app.kubernetes.io/component'];
 
@@ -33,13 +35,15 @@ export function purposeOf(holder: Holder, countsRequests: boolean, settings: Set
   const { namespace, name, workloadKind } = holder.about.subject;
   if (settings.disruption.workloads.some((one) => one.namespace === namespace && one.name === name)) return 'computes';
   if (countsRequests || /Service(\.|$)/.test(workloadKind)) return 'serves';
-  if (holder.type === 'batch') return 'computes';
   const names = namesOf(holder);
   const workload = holder.parts[0]?.holding?.workload;
   const hasServer = workload !== undefined && serverOf(workload) !== null;
-  // Reinforcement learning runs in images that hold a model server.
-  if (holder.type !== 'service')
-    return hasServer && !TRAINING.test(names) && !TRAINED.test(names) ? 'serves' : 'computes';
+  // Reinforcement learning and batch inference run in images that hold a model server.
+  if (holder.type !== 'service') {
+    if (TRAINING.test(names)) return 'computes';
+    if (holder.type !== 'batch' && hasServer && !TRAINED.test(names)) return 'serves';
+    return SERVING_A_PORT.test(names) ? null : 'computes';
+  }
   if (hasServer || SERVING.test(names)) return 'serves';
   return TRAINING.test(names) ? 'computes' : null;
 }
