@@ -33,5 +33,8 @@ export const ServingSample = ServingCounts.extend({
     z.object({ running: Fives, waiting: Fives, cache: Fives, tokenRate: Fives }).partial(),
     'For each five minutes: the most requests in flight, the mean waiting, the fullest cache, and tokens a second.',
   ),
+  gapSeconds: real('Time in earlier gaps of scraping whose counts are in this hour, and in no reported time.')
+    .nullable()
+    .default(null),
 });
 export type ServingSample = z.infer<typeof ServingSample>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { choice, defineTable, nested, real, text, time, whole } from '../columns.ts';
-import { Fives, SERVERS, ServingCounts } from '../samples/serving.ts';
+import { Fives, SERVERS, ServingCounts, ServingSample } from '../samples/serving.ts';
 
 /** The load on all of a workload's replicas, for each five minutes of an hour. */
 export const HourLoad = z.object({
@@ -36,16 +36,19 @@ export const ServingHour = ServingCounts.extend({
   bestTokenRate: real('The most tokens a second that one replica handled for five minutes with no queue.').nullable(),
   lastWorkAt: time('The last sample at which a counter had risen.').nullable(),
   replicaLoad: nested(HourLoad, "The load on the workload's replicas, from all its models."),
+  gapSeconds: ServingSample.shape.gapSeconds,
 });
 export type ServingHour = z.infer<typeof ServingHour>;
 
 export const servingHours = defineTable({
   name: 'serving_hours',
   description: 'What each workload served of each model in an hour. A row may be repeated: query serving_daily.',
-  row: ServingHour.extend({
+  row: ServingHour.omit({ gapSeconds: true }).extend({
     scanId: text('Scan id.'),
     scanAt: time('Time of the scan.'),
     scanStartedAt: time('When the scan was asked for.'),
+    // Last, since it was added to a table that exists.
+    gapSeconds: ServingHour.shape.gapSeconds,
   }),
   partitionBy: 'hour',
   clusterBy: ['scope'],

@@ -15,6 +15,8 @@ export interface Track {
 /** By how much a counter rose in some time. */
 export interface Rise extends Span {
   amount: number;
+  /** When the amount began to be counted, where a restart makes that later than `from`. */
+  since?: number;
 }
 
 const LONE_SAMPLE_PERIOD = MINUTE;
@@ -42,17 +44,30 @@ export function trackOf(times: number[], values: number[], starts: number[] | nu
 
 function stepsOf({ times, values, starts }: Track): Rise[] {
   const rises: Rise[] = [];
+  const restarts: [Rise, start: number | undefined][] = [];
+  const unbroken = { amount: 0, seconds: 0 };
   for (let index = 1; index < times.length; index++) {
     const value = values[index] as number;
     const step = value - (values[index - 1] as number);
     // A histogram's sum is its mean times its count, which can fall by a rounding error.
     const restarted =
       step < -1e-9 * value || (starts !== null && (starts[index] as number) >= (times[index - 1] as number));
-    rises.push({
+    const rise = {
       from: times[index - 1] as number,
       to: times[index] as number,
       amount: restarted ? value : Math.max(0, step),
-    });
+    };
+    rises.push(rise);
+    if (restarted) restarts.push([rise, starts?.[index]]);
+    else {
+      unbroken.amount += rise.amount;
+      unbroken.seconds += rise.to - rise.from;
+    }
+  }
+  // Where the source does not say when the count began again, it is taken to have risen at its usual rate.
+  for (const [rise, start] of restarts) {
+    const seconds = unbroken.amount > 0 ? (rise.amount * unbroken.seconds) / unbroken.amount : 0;
+    rise.since = Math.max(rise.from, start || rise.to - seconds);
   }
   return rises;
 }
@@ -93,7 +108,7 @@ export function risesOf(tracks: Track[], podSeenAt: number): Rise[] {
       covered.pop();
     }
     covered.push({ from, to: rise.to });
-    if (fresh > 0) rises.push({ from: rise.to - fresh, to: rise.to, amount: (rise.amount * fresh) / length });
+    if (fresh > 0) rises.push({ ...rise, from: rise.to - fresh, to: rise.to, amount: (rise.amount * fresh) / length });
   }
   return rises;
 }

@@ -1,6 +1,6 @@
 import type { Fives, ServingCounts, ServingSample } from '../../schemas/samples/serving.ts';
 import { HOUR, MINUTE } from '../../schemas/time.ts';
-import { groupBy, keyOf, maxOf, minOf, round } from '../core/lists.ts';
+import { groupBy, keyOf, maxOf, minOf, round, sum } from '../core/lists.ts';
 import type { Place } from '../core/scope.ts';
 import { floorHour, floorTo, overlap, type Span } from '../core/time.ts';
 import { FIVE_MINUTES, FIVES_PER_HOUR } from '../ledger/minutes.ts';
@@ -50,10 +50,10 @@ function rateFives(rises: Rise[]): ByFive {
     const length = rise.to - rise.from;
     for (let from = floorTo(rise.from, FIVE_MINUTES); from < rise.to && length <= LONGEST_STEP; from += FIVE_MINUTES) {
       const seconds = overlap(rise, { from, to: from + FIVE_MINUTES });
-      const sum = sums.get(from) ?? { amount: 0, seconds: 0 };
-      sum.amount += (rise.amount * seconds) / length;
-      sum.seconds += seconds;
-      sums.set(from, sum);
+      const five = sums.get(from) ?? { amount: 0, seconds: 0 };
+      five.amount += (rise.amount * seconds) / length;
+      five.seconds += seconds;
+      sums.set(from, five);
     }
   }
   const covered = [...sums].filter(([, { seconds }]) => seconds >= FIVE_MINUTES / 2);
@@ -70,7 +70,7 @@ function combine(all: ByFive[], join: (a: number, b: number) => number): ByFive 
 
 const add = (a: number, b: number): number => a + b;
 
-/** The part of each hour in which a series reported. A counter also speaks for the gaps between its samples. */
+/** The part of each hour in which a series reported. A counter also speaks for its gaps within the hour, and for short ones. */
 function noteSpans({ times, period }: Track, spans: Map<number, Span>): void {
   for (let index = 0; index < times.length; ) {
     const first = times[index] as number;
@@ -78,10 +78,18 @@ function noteSpans({ times, period }: Track, spans: Map<number, Span>): void {
     const from = index > 0 ? hour : Math.max(hour, first - period / 2);
     while ((times[index] ?? Number.POSITIVE_INFINITY) < hour + HOUR) index++;
     const last = times[index - 1] as number;
-    const to = index < times.length || last + period >= hour + HOUR ? hour + HOUR : last + period / 2;
+    const goesOn = (times[index] ?? Number.POSITIVE_INFINITY) - last <= LONGEST_STEP;
+    const to = goesOn || last + period >= hour + HOUR ? hour + HOUR : last + period / 2;
     const known = spans.get(hour) ?? { from, to };
     spans.set(hour, { from: Math.min(from, known.from), to: Math.max(to, known.to) });
   }
+}
+
+/** The time of a long rise that lies in no hour's reported part. */
+function gapOf({ from, since = from, to }: Rise, spans: Map<number, Span>): number {
+  if (to - from <= LONGEST_STEP) return 0;
+  const counted = { from: Math.max(from, since), to };
+  return to - counted.from - sum(spans.values(), (reported) => overlap(reported, counted));
 }
 
 function foldModel(all: [ServingSeries, ...ServingSeries[]], span: Span): ServingSample[] {
@@ -106,7 +114,19 @@ function foldModel(all: [ServingSeries, ...ServingSeries[]], span: Span): Servin
     if (hour < floorHour(span.from) || startsAt >= span.to) continue;
     const counts = { requests: null, inputTokens: null, outputTokens: null, prefillSeconds: null, decodeSeconds: null };
     const endsAt = Math.min(to, span.to);
-    rows.set(hour, { hour, startsAt, endsAt, server, namespace, pod, model, lastWorkAt: null, fives: {}, ...counts });
+    rows.set(hour, {
+      hour,
+      startsAt,
+      endsAt,
+      server,
+      namespace,
+      pod,
+      model,
+      lastWorkAt: null,
+      gapSeconds: null,
+      fives: {},
+      ...counts,
+    });
   }
   function setFives(name: keyof ServingSample['fives'], values: ByFive): void {
     for (const row of values.size > 0 ? rows.values() : []) {
@@ -137,6 +157,18 @@ function foldModel(all: [ServingSeries, ...ServingSeries[]], span: Span): Servin
     }
   }
 
+  /** Counters can differ on when a restart was, and the one that rose most says it best. */
+  const largest = new Map<ServingSample, number>();
+  function noteGaps(rises: Rise[]): void {
+    for (const rise of rises) {
+      const seconds = rise.to <= span.to ? gapOf(rise, spans) : 0;
+      const row = seconds > 0 && rows.get(floorHour(rise.to));
+      if (!row || rise.amount <= (largest.get(row) ?? -1)) continue;
+      largest.set(row, rise.amount);
+      row.gapSeconds = round(seconds, 3);
+    }
+  }
+
   const rates: ByFive[] = [];
   for (const [quantity, own] of groupBy(tracks, (track) => track.quantity)) {
     const parts = [...groupBy(own, ({ part }) => part).values()];
@@ -144,6 +176,7 @@ function foldModel(all: [ServingSeries, ...ServingSeries[]], span: Span): Servin
     else {
       for (const rises of parts.map((copies) => risesOf(copies, seenAt))) {
         addCounter(quantity, rises);
+        noteGaps(rises);
         if (quantity === 'inputTokens' || quantity === 'outputTokens') rates.push(rateFives(rises));
       }
     }

@@ -55,8 +55,8 @@ function loadOf(byPod: Rows[]): HourLoad {
 const tokensOf = ({ inputTokens, outputTokens }: ServingCounts): number => (inputTokens ?? 0) + (outputTokens ?? 0);
 
 /** A Pod's time goes to its models by their tokens, else by their requests, else evenly. */
-function secondsOf(rows: Rows): [ServingSample, number][] {
-  const seconds = maxOf(rows, ({ startsAt, endsAt }) => endsAt - startsAt) ?? 0;
+function secondsOf(rows: Rows, timeOf: (row: ServingSample) => number | null): [ServingSample, number][] {
+  const seconds = maxOf(rows, timeOf) ?? 0;
   const weights = [tokensOf, ({ requests }: ServingCounts) => requests ?? 0];
   const weight = weights.find((one) => sum(rows, one) > 0) ?? (() => 1);
   return rows.map((row) => [row, (seconds * weight(row)) / sum(rows, weight)]);
@@ -86,7 +86,9 @@ export function servingHoursOf(history: ClusterHistory): ServingHour[] {
     const held = heldByOne(workloads.get(key));
     return [...groupBy(all, (row) => row.hour)].flatMap(([hour, inHour]) => {
       const byPod = [...groupBy(inHour, ({ pod }) => pod).values()];
-      const seconds = new Map(byPod.flatMap(secondsOf));
+      const seconds = new Map(byPod.flatMap((rows) => secondsOf(rows, ({ startsAt, endsAt }) => endsAt - startsAt)));
+      const gappy = byPod.filter((rows) => rows.some(({ gapSeconds }) => gapSeconds));
+      const gaps = new Map(gappy.flatMap((rows) => secondsOf(rows, ({ gapSeconds }) => gapSeconds)));
       const allSeconds = sum(seconds.values(), (value) => value);
       const replicaLoad = loadOf(byPod);
       return [...groupBy(inHour, ({ server, model }) => keyOf(server, model)).values()].map((rows): ServingHour => {
@@ -109,6 +111,10 @@ export function servingHoursOf(history: ClusterHistory): ServingHour[] {
           bestTokenRate: maxOf(rows, bestRateOf),
           lastWorkAt: maxOf(rows, ({ lastWorkAt }) => lastWorkAt),
           replicaLoad,
+          gapSeconds: round(
+            sum(rows, (row) => gaps.get(row) ?? 0),
+            3,
+          ),
           ...(Object.fromEntries(counts) as ServingCounts),
         };
       });

@@ -32,9 +32,9 @@ const pricedHours = (entries: string, entryPart: string, hourPart: string, where
     NULLIF(s.model, '') AS model, ${COUNTED.map((name) => `s.${name} * s.part AS ${name}`).join(', ')},
     IF(s.input_tokens IS NULL AND s.output_tokens IS NULL, NULL,
       (IFNULL(s.input_tokens, 0) + IFNULL(s.output_tokens, 0)) * s.part) AS tokens,
-    s.best_token_rate,
+    s.best_token_rate, 1 + IFNULL(SAFE_DIVIDE(s.gap_seconds, s.replica_seconds), 0) AS with_gaps,
     c.usd * LEAST(s.cost_share, IFNULL(SAFE_DIVIDE(s.accelerator_hours * s.part, c.hours), s.cost_share)) AS usd
-  FROM (${currentHours(`${COUNTED.join(', ')}, best_token_rate, cost_share, accelerator_hours, ${hourPart} AS part`, where)}) AS s
+  FROM (${currentHours(`${COUNTED.join(', ')}, best_token_rate, gap_seconds, cost_share, accelerator_hours, ${hourPart} AS part`, where)}) AS s
   JOIN (
     SELECT l.scope, l.project, l.cluster, IFNULL(l.namespace, '') AS held_in, l.workload_kind, l.workload, l.hour,
       MAX(l.team) AS team, SUM(l.hours * ${entryPart}) AS hours,
@@ -44,14 +44,17 @@ const pricedHours = (entries: string, entryPart: string, hourPart: string, where
   ) AS c ON c.scope = s.scope AND c.held_in = s.namespace AND c.workload_kind = s.workload_kind
     AND c.workload = s.workload AND c.hour = s.hour`;
 
-/** A rate takes only the hours in which both the cost and the amount are known. */
-const costWith = (amount: string): string => `SUM(IF(${amount} IS NULL, NULL, p.usd))`;
+/**
+ * A rate takes only the hours in which both the cost and the amount are known. An hour that has the counts of a gap in
+ * scraping pays for the gap too, at its own price.
+ */
+const costWith = (amount: string): string => `SUM(IF(${amount} IS NULL, NULL, p.usd * p.with_gaps))`;
 const priced = (amount: string): string => `SUM(IF(p.usd IS NULL, NULL, ${amount}))`;
 const rate = (amount: string, unit: number): string => `SAFE_DIVIDE(${costWith(amount)} * ${unit}, ${priced(amount)})`;
 const phaseRate = (tokens: string, seconds: string): string =>
   `${rate(tokens, 1e6)} * SAFE_DIVIDE(SUM(${seconds}), SUM(p.prefill_seconds + p.decode_seconds))`;
 const AT_BEST = `SAFE_DIVIDE(${costWith('p.tokens')} * 1000000,
-  GREATEST(${priced('p.tokens')}, MAX(p.best_token_rate) * ${priced('IF(p.tokens IS NULL, NULL, p.replica_seconds)')}))`;
+  GREATEST(${priced('p.tokens')}, MAX(p.best_token_rate) * ${priced('IF(p.tokens IS NULL, NULL, p.replica_seconds * p.with_gaps)')}))`;
 
 const UNIT_COSTS = `
   ROUND(SUM(p.requests)) AS requests, ROUND(SUM(p.input_tokens)) AS input_tokens,

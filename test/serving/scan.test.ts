@@ -125,3 +125,31 @@ test('the tokens and cost of a Pod that a rollout replaced stay with its workloa
     { name: 'chat', inputTokens: 10 * (4 * HOUR - 30), usd: expect.closeTo(ledger.total.usd, 3) },
   ]);
 });
+
+test('a gap in scraping leaves the cost of a token as it is, in the report and in the view', async () => {
+  const own = { from: AT - 5 * HOUR };
+  const gappy = (count) => (time) => (Math.abs(time - AT + 2 * HOUR) < 80 * MINUTE ? null : count(time));
+  const servers = [
+    ...vllm('steady-n0', { generation_tokens_total: rising(100) }, own),
+    ...vllm('gappy-n1', { generation_tokens_total: gappy(rising(100)) }, own),
+    ...vllm('sparse-n2', { generation_tokens_total: rising(100) }, { from: AT - 7 * HOUR, period: 2 * HOUR }),
+    ...vllm(
+      'restarted-n3',
+      {
+        generation_tokens_total: gappy((time) =>
+          time < AT - 2 * HOUR ? rising(100)(time) : 100 * (time - AT + 2 * HOUR),
+        ),
+      },
+      own,
+    ),
+  ];
+  const pipeline = await servingPipeline(fleetOf({ steady: 70, gappy: 70, sparse: 70, restarted: 70 }), servers);
+  onTestFinished(pipeline.close);
+  await pipeline.scan({ at: AT - HOUR, window: 3 * HOUR, reread: true });
+  const { serving } = await pipeline.scan({ reread: true });
+  const daily = await pipeline.rows('SELECT usd_per_million_tokens AS rate FROM serving_daily');
+  const { usdPerMillionTokens: right, outputTokens } = serving.find(({ name }) => name === 'steady');
+  const rates = [...serving.map(({ usdPerMillionTokens }) => usdPerMillionTokens), ...daily.map(({ rate }) => rate)];
+  expect(rates.map((rate) => rate / right)).toEqual(Array(8).fill(expect.closeTo(1, 1.7)));
+  expect(serving.find(({ name }) => name === 'gappy').outputTokens).toBe(outputTokens);
+});
