@@ -11,7 +11,7 @@ import type { FleetWithCapacity } from './facts.ts';
 import { drawOn, growthOf, quotasFor, roomIn, unpooledQuestion } from './growth.ts';
 import { quotaQuestion, runningOf } from './needs.ts';
 import type { Quota } from './quota.ts';
-import { limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from './quota-request.ts';
+import { askFor, limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from './quota-request.ts';
 
 export interface Remedy extends Partial<Change> {
   remedy: string;
@@ -50,7 +50,7 @@ function raiseQuota(quota: Quota, fleet: FleetWithCapacity, settings: Settings):
   const room =
     limit > least ? `, which leaves its pools room to grow; ${formatNumber(least)} would start what waits` : '';
   return {
-    remedy: `Ask for a limit of ${formatNumber(limit)} on ${quota.metric}${room}.`,
+    remedy: `${askFor(limit)} on ${quota.metric}${room}.`,
     commands: [quotaRequest(quota, limit)],
     cautions: [QUOTA_CAUTION],
     undo: QUOTA_UNDO,

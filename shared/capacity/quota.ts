@@ -87,7 +87,7 @@ export interface Headroom {
   free: number | null;
 }
 
-function headroomIn(quota: Quota | null, accelerators: number): Headroom {
+export function headroomIn(quota: Quota | null, accelerators: number): Headroom {
   if (!quota) return { covers: 'unknown', quota, free: null };
   if (quota.limit === null) return { covers: 'yes', quota, free: null };
   if (quota.usage === null) return { covers: quota.limit < accelerators ? 'no' : 'unknown', quota, free: null };

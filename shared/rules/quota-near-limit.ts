@@ -1,7 +1,7 @@
 import type { Settings } from '../../schemas/settings/index.ts';
 import { neededOf, runningOf } from '../capacity/needs.ts';
 import type { Quota } from '../capacity/quota.ts';
-import { limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from '../capacity/quota-request.ts';
+import { askFor, limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from '../capacity/quota-request.ts';
 import { round } from '../core/lists.ts';
 import { formatNumber } from '../core/words.ts';
 import { aboutCapacity } from '../fleet/about.ts';
@@ -39,7 +39,7 @@ function judge(quota: Quota, facts: Facts, settings: Settings): Verdict {
       needed: neededOf(quota),
     },
     fix: {
-      summary: `Ask for a limit of ${formatNumber(wanted)} before ${committed ? 'buying another commitment' : 'a scale-up or a surge upgrade fails'}.`,
+      summary: `${askFor(wanted)} before ${committed ? 'buying another commitment' : 'a scale-up or a surge upgrade fails'}.`,
       commands: [quotaRequest(quota, wanted)],
       cautions: [QUOTA_CAUTION],
       undo: QUOTA_UNDO,

@@ -2,7 +2,7 @@ import type { Settings } from '../../schemas/settings/index.ts';
 import { largestSize, neededOf, quotaQuestion, runningOf } from '../capacity/needs.ts';
 import type { Quota } from '../capacity/quota.ts';
 import { GLOBAL, quotaNames } from '../capacity/quota-names.ts';
-import { limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from '../capacity/quota-request.ts';
+import { askFor, limitToAsk, QUOTA_CAUTION, QUOTA_UNDO, quotaRequest } from '../capacity/quota-request.ts';
 import { groupBy, keyOf, round } from '../core/lists.ts';
 import { regionOf } from '../core/scope.ts';
 import { formatNumber, listSome } from '../core/words.ts';
@@ -48,7 +48,7 @@ function judge(quota: Quota, unread: readonly Cluster[], facts: Facts, settings:
       })),
     },
     fix: {
-      summary: `Ask for a limit of ${formatNumber(wanted)}${wanted > needed ? ', which leaves room beside what is in use and what waits' : ''}, or lower the pools' maxima.`,
+      summary: `${askFor(wanted)}${wanted > needed ? ', which leaves room beside what is in use and what waits' : ''}, or lower the pools' maxima.`,
       commands: [quotaRequest(quota, wanted)],
       cautions: [QUOTA_CAUTION],
       undo: QUOTA_UNDO,

@@ -1,13 +1,14 @@
 import type { Fix } from '../../schemas/finding.ts';
 import type { FleetWithCapacity } from '../capacity/facts.ts';
-import { type Headroom, quotaHeadroom } from '../capacity/quota.ts';
-import { quotaRequest } from '../capacity/quota-request.ts';
+import { drawOn, quotasFor } from '../capacity/growth.ts';
+import { headroomIn, type Quota, type QuotaQuestion, quotaHeadroom } from '../capacity/quota.ts';
+import { QUOTA_CAUTION, quotaRequest } from '../capacity/quota-request.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
 import { CLASS_LABEL, POOL_LABEL } from '../catalog/labels.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
 import { isScarce } from '../catalog/offers.ts';
 import { groupBy, round, unique } from '../core/lists.ts';
-import { count, formatNumber, listSome } from '../core/words.ts';
+import { count, listSome } from '../core/words.ts';
 import type { Claim } from '../fleet/claims.ts';
 import { isEditable } from '../fleet/commands.ts';
 import { type Change, joinChanges, withoutCautions } from '../fleet/fix-parts.ts';
@@ -116,18 +117,22 @@ export function leavingCautions(
   ].filter((caution) => caution !== false);
 }
 
-function quotaSteps({ covers, quota, free }: Headroom, needed: number) {
+function quotaSteps(question: QuotaQuestion, needed: number, facts: FleetWithCapacity) {
+  const { covers, quota, free } = quotaHeadroom(facts.capacity, { ...question, accelerators: needed });
   const evidence = { covers, metric: quota?.metric ?? null, free, needed };
   if (covers === 'yes') return { evidence, commands: [], cautions: [] };
   const wanted = `the ${count(needed, 'accelerator')} of the new nodes, which start before the old ones go`;
-  if (covers === 'unknown' || !quota)
+  if (covers === 'unknown')
     return { evidence, commands: [], cautions: [`Quota was not read: check that it covers ${wanted}.`] };
-  const limit = (quota.usage ?? quota.limit ?? 0) + needed;
+  const short = quotasFor(facts.capacity.quotas, question).filter((each) => headroomIn(each, needed).covers === 'no');
+  // Pods that wait would take the new room first.
+  const limitOf = (each: Quota): number => (each.usage ?? each.limit ?? 0) + drawOn(each, facts).accelerators + needed;
   return {
     evidence,
-    commands: [quotaRequest(quota, limit)],
+    commands: short.map((each) => quotaRequest(each, limitOf(each))),
     cautions: [
-      `The quota ${quota.metric} does not cover ${wanted}. The first command asks for ${formatNumber(limit)}; if another finding asks for more, use its figure.`,
+      `There is too little quota (${listSome(short.map(({ metric }) => metric))}) for ${wanted}. Wait until more is granted.`,
+      QUOTA_CAUTION,
     ],
   };
 }
@@ -174,8 +179,8 @@ export function stepsOf(move: Move, facts: FleetWithCapacity): Steps {
   const target = byClass ? { pool: null, commands: [] } : targetOf(move, shape);
   const needed = to.nodes * accelerators;
   const { project, autopilot } = from.cluster;
-  const question = { project, region: from.machine.region, model, machineType, consumption, accelerators: needed };
-  const quota = quotaSteps(quotaHeadroom(facts.capacity, question), needed);
+  const question = { project, region: from.machine.region, model, machineType, consumption };
+  const quota = quotaSteps(question, needed, facts);
 
   const selector = selectorFor(shape, from.machine);
   const resized = machineType !== from.machine.machineType;

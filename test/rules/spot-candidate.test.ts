@@ -4,9 +4,11 @@ import { DAY } from '../../schemas/time.ts';
 import { disruptableShares } from '../../shared/sources/decode/eviction.ts';
 import { decodeObject } from '../../shared/sources/decode/objects.ts';
 import { decodePod } from '../../shared/sources/decode/pod.ts';
+import { quotaSample } from '../support/capacity.ts';
+import { A100S } from '../support/quotas.ts';
 import { rawPod } from '../support/raw-objects.ts';
 import { AT, hoursAgo, podSample } from '../support/samples.ts';
-import { A100_MONTH, afterChange, clusterOf, found, podSpecOf } from '../support/sizing.ts';
+import { A100_MONTH, afterChange, clusterOf, found, judgeDays, podSpecOf } from '../support/sizing.ts';
 
 const busy = { load: 85, gib: 30 };
 const retried = { ...busy, kind: 'Job', from: AT - 2 * DAY, controller: { retries: 6 } };
@@ -27,9 +29,28 @@ test('prices a retried Job on Spot after lost work', async () => {
 test('asks for quota first if it does not cover the move', async () => {
   const quota = { region: 'us-central1', metric: 'NVIDIA_A100_GPUS', quotaLimit: 1, usage: 1, hasLimit: true };
   const project = { quota: [{ ...quota, source: 'compute', quotaId: null, measuredAt: null }], read: ['quotas'] };
-  const [finding] = await spot(clusterOf('a2-highgpu-1g', { project }).run('train', retried));
+  const [finding] = await spot(clusterOf('a2-highgpu-1g', { project, pool: { maxNodes: 1 } }).run('train', retried));
   expect(finding.evidence.quota).toMatchObject({ covers: 'no', free: 0, needed: 1 });
   expect(finding.fix.commands[0]).toMatch(/quotas preferences create .*--preferred-value=2 /);
+});
+
+test('every fix that asks for a quota asks for one figure, on each quota that is short', async () => {
+  const quota = [quotaSample(A100S, 4, 4), quotaSample('GPUS_ALL_REGIONS', 4, 4, { region: 'global' })];
+  const cluster = clusterOf('a2-highgpu-1g', { project: { quota, read: ['quotas'] }, pool: { maxNodes: 5 } })
+    .run('small', retried)
+    .run('large', { ...retried, on: ['a', 'b', 'c'] });
+  cluster.world.pod.push(podSample('next', null));
+  const { findings } = await judgeDays(cluster, {}, 2);
+  const asking = findings.filter(({ fix }) => fix.commands.some((command) => command.includes('quotas preferences')));
+  expect(new Set(asking.map(({ rule }) => rule))).toEqual(
+    new Set(['spot-candidate', 'quota-shortfall', 'quota-near-limit', 'blocked-demand']),
+  );
+  for (const { rule, fix } of asking) {
+    const limits = (text, pattern) => [...text.matchAll(pattern)].map(([, limit]) => Number(limit));
+    const each = rule.startsWith('quota-') ? [8] : [8, 8];
+    expect(limits(fix.commands.join('\n'), /--preferred-value=(\d+)/g)).toEqual(each);
+    expect(limits(fix.summary, /limit of (\d+)/g)).toEqual(rule === 'spot-candidate' ? [] : each);
+  }
 });
 
 test('fires only for what tolerates interruption', async () => {
