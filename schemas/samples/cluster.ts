@@ -35,6 +35,9 @@ export const ClusterSample = z.object({
     'Maintenance exclusions that keep nodes from being upgraded.',
   ),
   labels: stringMap('Resource labels.'),
+  provisionsAccelerators: flag('Whether auto-provisioning is on, with a limit for some accelerator.')
+    .nullable()
+    .default(null),
 });
 export type ClusterSample = z.infer<typeof ClusterSample>;
 

@@ -89,8 +89,9 @@ export const acceleratorsOf = ({ pools: [pool], needs, resource, units, pods }: 
   pods * (pool ? units * unitSize(pool.machine, resource) : wantedBy(needs));
 
 /** Whether GKE makes pools as they are needed, so that today's pools are not all that there can be. */
-export const isProvisioned = ({ autopilot, pools, otherPools }: Cluster, needs?: PodNeeds): boolean =>
+export const isProvisioned = ({ autopilot, sample, pools, otherPools }: Cluster, needs?: PodNeeds): boolean =>
   autopilot ||
+  sample?.provisionsAccelerators === true ||
   needs?.nodeSelector[CLASS_LABEL] !== undefined ||
   pools.some(({ automatic }) => automatic) ||
   otherPools.some(({ autoprovisioned }) => autoprovisioned);

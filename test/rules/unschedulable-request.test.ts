@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { decodeCluster } from '../../shared/sources/decode/cluster.ts';
 import { capacityWorld, select, TPU, waitingPod, wants } from '../support/capacity.ts';
+import { rawCluster } from '../support/raw-objects.ts';
 import { fired, unconfirmedAfter } from '../support/rules.ts';
 import { A100, clusterSample, nodeSample, TPU_HOST, worldOf } from '../support/samples.ts';
 
@@ -35,6 +37,18 @@ test.each([
 ])('does not fire for %s', async (_, world) => {
   expect(await fired('unschedulable-request', world)).toEqual([]);
 });
+
+test.each([
+  ['nvidia-tesla-a100', 0],
+  ['cpu', 1],
+])(
+  'takes a cluster that may auto-provision %s to make larger pools only if that is an accelerator',
+  async (resourceType, length) => {
+    const autoscaling = { enableNodeAutoprovisioning: true, resourceLimits: [{ resourceType, maximum: '64' }] };
+    const { cluster } = decodeCluster({ ...rawCluster('ml'), autoscaling });
+    expect(await fired('unschedulable-request', on(A100, wants(2), { cluster: [cluster] }))).toHaveLength(length);
+  },
+);
 
 test('cannot tell without Pods', async () => {
   expect(await unconfirmedAfter('unschedulable-request', on(TPU_HOST, v5e(2)), { pod: undefined })).toEqual([

@@ -26,6 +26,7 @@ export const clusterSample = (own = {}) => ({
   dnsAccess: true,
   maintenanceExclusions: [],
   labels: {},
+  provisionsAccelerators: false,
   ...own,
 });
 

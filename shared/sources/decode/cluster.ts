@@ -92,6 +92,10 @@ const RawCluster = z.object({
   status: constant('STATUS_UNSPECIFIED'),
   currentMasterVersion: maybeWord,
   autopilot: Switch,
+  autoscaling: section({
+    enableNodeAutoprovisioning: yes,
+    resourceLimits: listOf(z.object({ resourceType: wordOr('') })),
+  }),
   confidentialNodes: Switch,
   resourceLabels: labelMap,
   monitoringConfig: section({
@@ -224,6 +228,9 @@ export function decodeCluster(item: Item): DecodedCluster {
           to: window.endTime ?? FAR_FUTURE,
         })),
       labels: raw.resourceLabels,
+      provisionsAccelerators:
+        raw.autoscaling.enableNodeAutoprovisioning &&
+        raw.autoscaling.resourceLimits.some(({ resourceType }) => resourceType !== 'cpu' && resourceType !== 'memory'),
     },
     pools: raw.nodePools.map((pool) => poolSample(pool, raw)),
   };

@@ -44,14 +44,6 @@ function estimateAccelerators(raw: Json, { pools, cluster }: DecodedCluster): nu
   return nodes === null ? allowed : Math.min(allowed, nodes * widest);
 }
 
-function canProvisionAccelerators(raw: Json): boolean {
-  const limits = objectsAt(raw, 'autoscaling', 'resourceLimits').map((limit) => textAt(limit, 'resourceType'));
-  return (
-    valueAt(raw, 'autoscaling', 'enableNodeAutoprovisioning') === true &&
-    limits.some((type) => type !== 'cpu' && type !== 'memory')
-  );
-}
-
 /** A ComputeClass makes pools whatever the cluster's own limits are, and only those that it has made show here. */
 const isMadeByClass = ({ autoprovisioned, labels }: PoolSample): boolean => autoprovisioned && CLASS_LABEL in labels;
 
@@ -63,7 +55,7 @@ function candidateOf(raw: Json, decoded: DecodedCluster, project: string): Candi
     ...bareCandidate({ ...place, project }, true),
     wanted:
       cluster.autopilot ||
-      canProvisionAccelerators(raw) ||
+      cluster.provisionsAccelerators ||
       pools.some((pool) => pool.accelerators > 0 || isMadeByClass(pool)),
     ...(classesMakePools(cluster.version) && { described: raw }),
     accelerators: estimateAccelerators(raw, decoded),
