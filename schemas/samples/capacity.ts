@@ -15,6 +15,14 @@ export const QuotaSample = z.object({
 export type QuotaSample = z.infer<typeof QuotaSample>;
 
 /** A reservation, or the future reservation that makes one. Counts are physical devices. */
+const VmProperties = z.object({
+  nvmeSsds: z.number(),
+  scsiSsds: z.number(),
+  minCpuPlatform: z.string().nullable(),
+  placementPolicy: z.string().nullable(),
+});
+export type VmProperties = z.infer<typeof VmProperties>;
+
 export const ReservationSample = z.object({
   name: text('Name.'),
   zone: text('Zone.'),
@@ -35,6 +43,7 @@ export const ReservationSample = z.object({
   createdAt: time('When it was made.').nullable(),
   startsAt: time('Start of a future reservation.').nullable(),
   endsAt: time('When it ends or is deleted.').nullable(),
+  requires: nested(VmProperties, 'What else a VM must have to use it.').nullable().default(null),
 });
 export type ReservationSample = z.infer<typeof ReservationSample>;
 

@@ -1,4 +1,5 @@
 import type { Step } from '../../schemas/finding.ts';
+import type { VmProperties } from '../../schemas/samples/capacity.ts';
 import type { Machine, Taint } from '../../schemas/samples/cluster.ts';
 import { isTpu } from '../catalog/accelerators.ts';
 import { GPU_RESOURCE } from '../catalog/labels.ts';
@@ -118,7 +119,14 @@ function purchaseFlags({ consumption, reservation }: Shape): string[] {
 }
 
 /** Creates an empty, autoscaled pool with another's zones, labels and taints. A multi-host slice has its own size. */
-export function createPool(from: Pool, name: string, shape: Shape, maxNodes: number): Change {
+export function createPool(
+  from: Pool,
+  name: string,
+  shape: Shape,
+  maxNodes: number,
+  vm: VmProperties | null = null,
+): Change {
+  const { nvmeSsds = 0, scsiSsds = 0, minCpuPlatform = null, placementPolicy = null } = vm ?? {};
   const hosts = hostsPerSlice(shape);
   const zones = from.sample?.zones ?? unique(from.nodes.flatMap(({ sample }) => sample.zone ?? []));
   const labels = Object.entries(from.sample?.labels ?? {}).filter(([key]) => !MANAGED.test(key));
@@ -134,6 +142,10 @@ export function createPool(from: Pool, name: string, shape: Shape, maxNodes: num
     hosts > 1 && `--tpu-topology=${shape.topology}`,
     zones.length > 0 && `--node-locations=${zones.join(',')}`,
     ...purchaseFlags(shape),
+    nvmeSsds > 0 && `--ephemeral-storage-local-ssd=count=${nvmeSsds}`,
+    scsiSsds > 0 && `--local-ssd-count=${scsiSsds}`,
+    minCpuPlatform && `--min-cpu-platform=${minCpuPlatform}`,
+    placementPolicy && `--placement-policy=${placementPolicy}`,
     isolation === 'sandbox' && '--sandbox=type=gvisor',
     isolation === 'confidential' && '--enable-confidential-nodes',
     '--num-nodes=0',
@@ -149,10 +161,16 @@ export function createPool(from: Pool, name: string, shape: Shape, maxNodes: num
     initial_node_count: 0,
     autoscaling: { total_min_node_count: 0, total_max_node_count: most, location_policy: flex ? 'ANY' : null },
     management: flex ? { auto_repair: false } : null,
-    placement_policy: hosts > 1 ? { type: 'COMPACT', tpu_topology: shape.topology } : null,
+    placement_policy:
+      hosts > 1 || placementPolicy
+        ? { type: 'COMPACT', tpu_topology: hosts > 1 ? shape.topology : null, policy_name: placementPolicy }
+        : null,
     node_config: {
       machine_type: shape.machineType,
       ...purchaseArguments(shape),
+      min_cpu_platform: minCpuPlatform,
+      local_ssd_count: scsiSsds || null,
+      ephemeral_storage_local_ssd_config: nvmeSsds > 0 ? { local_ssd_count: nvmeSsds } : null,
       labels: new HclMap(Object.fromEntries(labels)),
       guest_accelerator: isTpu(shape.model) ? null : acceleratorBlock(shape, driverOf(from)),
       sandbox_config: isolation === 'sandbox' ? { type: 'GVISOR' } : null,

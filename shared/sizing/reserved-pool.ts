@@ -9,7 +9,7 @@ import { createPool, freeName, shapeOf } from './new-pool.ts';
 
 /** How to run some of a pool's nodes on a reservation. A pool's reservation cannot be changed, so it takes a new one. */
 export function ontoReservation(pool: Pool, reservation: Reservation, nodes: number): Omit<Fix, 'summary'> {
-  const { name, zone, specific } = reservation.sample;
+  const { name, zone, specific, requires } = reservation.sample;
   const foreign = !sameProject(reservation.project, pool.cluster.project);
   if (!isEditable(pool)) {
     if (!specific) return { commands: [], cautions: ['Pods can name only a reservation that requires it.'] };
@@ -30,11 +30,9 @@ export function ontoReservation(pool: Pool, reservation: Reservation, nodes: num
     nodes: pool.nodes.filter(({ sample }) => sample.zone === zone),
   };
   const shape = shapeOf(pool, { reservation: specific ? path : null });
-  const create = createPool(inZone, freeName(pool, `${pool.name}-${name}`, 'reserved'), shape, nodes);
+  const create = createPool(inZone, freeName(pool, `${pool.name}-${name}`, 'reserved'), shape, nodes, requires);
   return {
     ...create,
-    cautions: [
-      "Add the old pool's other settings, such as its service account and disks. Local SSDs, the minimum CPU platform and the placement policy must be those of the reservation.",
-    ],
+    cautions: ["Add the old pool's other settings, such as its service account and disks."],
   };
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOUR } from '../../schemas/time.ts';
+import { decodeReservation } from '../../shared/sources/decode/reservation.ts';
 import { A100_MONTH, capacityWorld, reservationSample, tpuReservation } from '../support/capacity.ts';
 import { argumentsOf, objectionsTo } from '../support/gcloud.ts';
 import { findingsOf, pipelineOf } from '../support/pipeline.ts';
@@ -24,6 +25,29 @@ test('takes the money of the nodes that fit, and leaves the reservation only the
   const after = await judge(only(reservationSample({ reserved: 3, inUse: 2 }), { node: moved, pod: podsOn(moved) }));
   expect(findingsOf(after, 'reservation-missed')).toEqual([]);
   expect((report.now.usdPerHour - after.now.usdPerHour) * 730).toBeCloseTo(total(report, 'cashUsdPerMonth'), -1);
+});
+
+test.each([
+  ['NVME', '--ephemeral-storage-local-ssd=count=2'],
+  ['SCSI', '--local-ssd-count=2'],
+])("the new pool has the reservation's %s disks, CPU platform and placement policy", async (kind, disks) => {
+  const instanceProperties = {
+    machineType: A100.machineType,
+    minCpuPlatform: 'Intel Cascade Lake',
+    localSsds: Array(2).fill({ diskSizeGb: '375', interface: kind }),
+  };
+  const [sample] = decodeReservation({
+    name: 'base',
+    zone: 'us-central1-a',
+    specificReservation: { count: '2', instanceProperties },
+    resourcePolicies: { policy: 'projects/acme-ml/regions/us-central1/resourcePolicies/close' },
+  });
+  const [{ fix }] = await fired('reservation-missed', only(sample, { node: nodes(2) }));
+  const [words] = argumentsOf(fix.commands);
+  expect(words).toEqual(
+    expect.arrayContaining([disks, '--min-cpu-platform=Intel Cascade Lake', '--placement-policy=close']),
+  );
+  expect(objectionsTo(words)).toEqual([]);
 });
 
 test('gives the money back to the reservation when it is turned off', async () => {

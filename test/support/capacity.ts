@@ -27,6 +27,7 @@ export const reservationSample = (own = {}) => ({
   createdAt: LONG_AGO,
   startsAt: null,
   endsAt: null,
+  requires: null,
   ...own,
 });
 

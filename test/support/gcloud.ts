@@ -12,7 +12,8 @@ export const GCLOUD = {
   'container node-pools create': {
     flags: `${GKE_PLACE} cluster ${AUTOSCALING} accelerator machine-type num-nodes node-locations node-labels node-taints
       spot preemptible flex-start enable-queued-provisioning max-run-duration reservation reservation-affinity
-      tpu-topology placement-type placement-policy enable-autorepair sandbox enable-confidential-nodes`,
+      tpu-topology placement-type placement-policy enable-autorepair sandbox enable-confidential-nodes
+      ephemeral-storage-local-ssd local-ssd-count min-cpu-platform`,
   },
   'container node-pools update': {
     flags: `${GKE_PLACE} cluster`,

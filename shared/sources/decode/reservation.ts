@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { CommitmentSample, ReservationSample } from '../../../schemas/samples/capacity.ts';
+import type { CommitmentSample, ReservationSample, VmProperties } from '../../../schemas/samples/capacity.ts';
 import { modelId } from '../../catalog/accelerators.ts';
 import { MACHINES, machineOf, seriesOf } from '../../catalog/machines.ts';
 import { InputError } from '../../core/errors.ts';
@@ -21,7 +21,12 @@ import {
 } from './fields.ts';
 
 const Accelerator = section({ acceleratorType: maybeWord, acceleratorCount: maybeCount });
-const Instance = section({ machineType: maybeWord, guestAccelerators: listOf(Accelerator) });
+const Instance = section({
+  machineType: maybeWord,
+  guestAccelerators: listOf(Accelerator),
+  minCpuPlatform: maybeWord,
+  localSsds: listOf(z.object({ interface: wordOr('SCSI') })),
+});
 const Resources = listOf(z.object({ accelerator: Accelerator }));
 
 const Common = z.object({
@@ -46,6 +51,7 @@ const RawReservation = Common.extend({
   commitment: maybeWord,
   linkedCommitments: listOf(word),
   deleteAtTime: maybeTime,
+  resourcePolicies: mapOf(word),
   specificReservation: section({
     count: maybeCount,
     assuredCount: maybeCount,
@@ -113,6 +119,18 @@ function commonFields(raw: Common, what: string) {
   } satisfies Partial<ReservationSample>;
 }
 
+function propertiesOf({ specificReservation, resourcePolicies }: z.infer<typeof RawReservation>): VmProperties {
+  const { localSsds, minCpuPlatform } = specificReservation.instanceProperties;
+  const nvmeSsds = localSsds.filter((disk) => disk.interface === 'NVME').length;
+  const [policy] = Object.values(resourcePolicies);
+  return {
+    nvmeSsds,
+    scsiSsds: localSsds.length - nvmeSsds,
+    minCpuPlatform: /^(automatic|any)/i.test(minCpuPlatform ?? '') ? null : minCpuPlatform,
+    placementPolicy: policy ? lastPart(policy) : null,
+  };
+}
+
 /** No rows for a reservation without accelerators. */
 export function decodeReservation(item: Item): ReservationSample[] {
   const what = `reservation ${item.name}`;
@@ -133,6 +151,7 @@ export function decodeReservation(item: Item): ReservationSample[] {
       madeReservations: [],
       startsAt: null,
       endsAt: raw.deleteAtTime,
+      requires: propertiesOf(raw),
     },
   ];
 }
@@ -149,6 +168,7 @@ export function decodeFutureReservation(item: Item): ReservationSample[] {
       ...commonFields(raw, what),
       ...capacity,
       future: true,
+      requires: null,
       status: raw.status.procurementStatus,
       commitment: null,
       madeReservations: raw.status.autoCreatedReservations.map(lastPart),
