@@ -1,3 +1,4 @@
+import type { Fix } from '../../schemas/finding.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
 import { unique } from '../core/lists.ts';
@@ -5,7 +6,7 @@ import { count, formatNumber } from '../core/words.ts';
 import { isEditable } from '../fleet/commands.ts';
 import { type Change, joinChanges } from '../fleet/fix-parts.ts';
 import type { Pool, Workload } from '../fleet/fleet.ts';
-import { setLimits } from '../fleet/pool-fixes.ts';
+import { lowerMinimum, raiseLimits } from '../fleet/pool-fixes.ts';
 import { type Demand, podsPerNode } from './demand.ts';
 import type { FleetWithCapacity } from './facts.ts';
 import { drawOn, growthOf, quotasFor, roomIn, unpooledQuestion } from './growth.ts';
@@ -35,13 +36,19 @@ function raiseMaximum(pool: Pool, nodes: number): Remedy {
   if (!pool.sample || !isEditable(pool)) return { remedy: RAISE_LIMITS };
   if (hostsPerSlice(pool.machine) > 1)
     return { remedy: 'A multi-host slice has a fixed size: add a pool for another slice.' };
-  const { limits, minNodes, autoscaling } = pool.sample;
   const most = pool.nodes.length + nodes;
   return {
     remedy: `Let ${pool.name} grow to ${count(most, 'node')}.`,
-    ...setLimits(pool, minNodes ?? 0, most, limits === 'total' || !autoscaling),
+    ...raiseLimits(pool, pool.sample.minNodes ?? 0, most),
     cautions: ['More nodes raise the bill, and need quota.'],
   };
+}
+
+/** Its command sets the maximum too, and must not take back the room that waiting Pods are given. */
+export function scaleToZero(pool: Pool, fleet: FleetWithCapacity): Fix {
+  const more = growthOf(fleet).nodes.get(pool) ?? 0;
+  const grows = more > roomIn(pool) && hostsPerSlice(pool.machine) === 1;
+  return lowerMinimum(pool, grows ? pool.nodes.length + more : null);
 }
 
 function raiseQuota(quota: Quota, fleet: FleetWithCapacity, settings: Settings): Remedy {

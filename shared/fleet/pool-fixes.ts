@@ -1,7 +1,7 @@
 import type { Fix } from '../../schemas/finding.ts';
 import type { Taint } from '../../schemas/samples/cluster.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
-import { listSome } from '../core/words.ts';
+import { count, listSome } from '../core/words.ts';
 import { kubectl, updatePool } from './commands.ts';
 import { type Change, step } from './fix-parts.ts';
 import type { Node, Pool } from './fleet.ts';
@@ -16,7 +16,7 @@ export const changePool = (pool: Pool, flags: string[], was: string[], terraform
 });
 
 /** Autoscales a pool between two totals, which become limits for each zone unless `total`. */
-export function setLimits(pool: Pool, least: number, most: number, total: boolean): Change {
+function setLimits(pool: Pool, least: number, most: number, total: boolean): Change {
   const { sample } = pool;
   const perZone = (nodes: number): number => Math.ceil(nodes / (sample?.zones.length || 1));
   const flags = (min: number, max: number, inTotal: boolean): string[] =>
@@ -32,14 +32,20 @@ export function setLimits(pool: Pool, least: number, most: number, total: boolea
   return changePool(pool, flags(least, most, total), was, { autoscaling });
 }
 
-/** It keeps the pool's maximum and its own pair of limits, since the two pairs exclude each other. */
-export function lowerMinimum(pool: Pool): Fix {
+/** The two pairs of limits exclude each other, so a pool keeps its own. A fixed pool that grows takes the totals. */
+export const raiseLimits = (pool: Pool, least: number, most: number): Change =>
+  setLimits(pool, least, most, pool.sample?.limits === 'total' || !pool.sample?.autoscaling);
+
+/** It keeps the pool's maximum, unless another fix raises that to `raisedTo`. */
+export function lowerMinimum(pool: Pool, raisedTo: number | null): Fix {
   const { sample, nodes, cluster } = pool;
   const most = Math.max(sample?.maxNodes ?? (nodes.length || (sample?.initialNodes ?? 0)), hostsPerSlice(pool.machine));
   const alone = cluster.otherPools.length === 0 && cluster.pools.length === 1;
   return {
-    summary: 'Let the pool scale to zero.',
-    ...setLimits(pool, 0, most, sample?.autoscaling === true && sample.limits === 'total'),
+    summary: `Let the pool scale to zero${raisedTo === null ? '' : `, and to ${count(raisedTo, 'node')} for the Pods that wait`}.`,
+    ...(raisedTo === null
+      ? setLimits(pool, 0, most, sample?.autoscaling === true && sample.limits === 'total')
+      : raiseLimits(pool, 0, raisedTo)),
     cautions: [
       ...(alone ? ["It is the cluster's only pool. Add one without accelerators first, for the system Pods."] : []),
       'The first Pod after an idle period then waits some minutes for a node.',

@@ -1,5 +1,6 @@
 import type { Fix } from '../../schemas/finding.ts';
 import { MINUTE } from '../../schemas/time.ts';
+import { scaleToZero } from '../capacity/limits.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
 import { roundKnown, unique } from '../core/lists.ts';
 import { count, formatDuration, listSome } from '../core/words.ts';
@@ -9,7 +10,7 @@ import { kubectl } from '../fleet/commands.ts';
 import { type Change, joinChanges, step, withoutCautions } from '../fleet/fix-parts.ts';
 import type { Node, Pool } from '../fleet/fleet.ts';
 import { acceleratorsOn, nodeNames } from '../fleet/nodes.ts';
-import { drainNodes, HARD_TO_GET_BACK, lowerMinimum, setConsolidationDelay } from '../fleet/pool-fixes.ts';
+import { drainNodes, HARD_TO_GET_BACK, setConsolidationDelay } from '../fleet/pool-fixes.ts';
 import { isBlocked, isPinned, keptByFloor, SCALE_DOWN_DISABLED, workloadNames } from '../fleet/scale-down.ts';
 import { type Hour, poolHeldHours } from '../ledger/past/hours.ts';
 import { meanLevel, patternOf, typicalWeek } from '../ledger/past/spells.ts';
@@ -23,7 +24,7 @@ const MOST_NODES = 10;
 const USUAL_DELAY = 10 * MINUTE;
 
 /** What keeps the nodes up, and what lets them go. */
-function keepers(pool: Pool, empty: Node[]): { reasons: string[]; fix: Fix } {
+function keepers(pool: Pool, empty: Node[], facts: Facts): { reasons: string[]; fix: Fix } {
   const reasons: string[] = [];
   const steps: string[] = [];
   const changes: Change[] = [];
@@ -31,7 +32,7 @@ function keepers(pool: Pool, empty: Node[]): { reasons: string[]; fix: Fix } {
   if (kept.length > 0) {
     reasons.push(pool.sample?.autoscaling ? `the pool's minimum of ${pool.sample.minNodes}` : 'autoscaling is off');
     steps.push('let the pool scale to zero');
-    changes.push(withoutCautions(lowerMinimum(pool)));
+    changes.push(withoutCautions(scaleToZero(pool, facts)));
   }
   const pinned = empty.filter(isPinned);
   if (pinned.length > 0) {
@@ -124,7 +125,7 @@ export const emptyNode: Rule<'waste'> = {
       }
       const { reasons, fix } = reserved
         ? FILL_IT
-        : keepers(pool, empty.length > 0 ? empty : pool.nodes.filter(isBlocked));
+        : keepers(pool, empty.length > 0 ? empty : pool.nodes.filter(isBlocked), facts);
       const accelerators = acceleratorsOn(empty);
       const nodes = `${count(empty.length, 'node')} with ${accelerators} × ${modelTitle(pool.machine.model)}`;
       const occupancy = occupancyOf(pool, waste.hours, facts);

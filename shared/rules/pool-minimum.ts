@@ -1,9 +1,9 @@
+import { scaleToZero } from '../capacity/limits.ts';
 import { count } from '../core/words.ts';
 import { aboutPool } from '../fleet/about.ts';
 import { claimNode, REMOVES_NODE } from '../fleet/claims.ts';
 import { isEditable } from '../fleet/commands.ts';
 import { acceleratorsOn, nodeNames } from '../fleet/nodes.ts';
-import { lowerMinimum } from '../fleet/pool-fixes.ts';
 import { isBlocked, keptByFloor } from '../fleet/scale-down.ts';
 import { patternOf } from '../ledger/past/spells.ts';
 import { emptinessOf } from '../ledger/use/emptiness.ts';
@@ -59,7 +59,7 @@ export const poolMinimum: Rule<'waste'> = {
           poolNodes: pool.nodes.length,
           emptyNodes: doubt === null ? nodeNames(kept).slice(0, 20) : `not known: ${doubt}`,
         },
-        fix: lowerMinimum(pool),
+        fix: scaleToZero(pool, facts),
       };
     }
   },

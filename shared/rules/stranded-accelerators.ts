@@ -74,7 +74,7 @@ function fewerNodes(
     fix: {
       summary: `Drain ${count(emptied.length, 'node')}: the others have room for ${count(moved.length, 'more Pod')}, and ${awaited ? 'waiting Pods can then start' : 'the autoscaler removes what is emptied'}.`,
       ...joinChanges(
-        letShrink(removed),
+        letShrink(removed, facts),
         { commands: [kubectl(pool.cluster, 'cordon', ...names)] },
         drainNodes(emptied.slice(0, LISTED)),
         {

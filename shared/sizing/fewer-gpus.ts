@@ -90,7 +90,7 @@ function fewerPods(workload: Workload, quiet: Holding[], floor: Floor, facts: Fl
       ...joinChanges(
         { cautions: [STANDBY, 'Kubernetes chooses which Pods go.'] },
         lowered,
-        letShrink(outcome.removed),
+        letShrink(outcome.removed, facts),
         {
           cautions: leavingCautions(outcome, facts),
         },

@@ -1,6 +1,7 @@
 import type { Fix } from '../../schemas/finding.ts';
 import type { FleetWithCapacity } from '../capacity/facts.ts';
 import { drawOn, quotasFor } from '../capacity/growth.ts';
+import { scaleToZero } from '../capacity/limits.ts';
 import { headroomIn, type Quota, type QuotaQuestion, quotaHeadroom } from '../capacity/quota.ts';
 import { QUOTA_CAUTION, quotaRequest } from '../capacity/quota-request.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
@@ -14,7 +15,6 @@ import { isEditable } from '../fleet/commands.ts';
 import { type Change, joinChanges, withoutCautions } from '../fleet/fix-parts.ts';
 import type { Holding, Node, Pool, Workload } from '../fleet/fleet.ts';
 import { nodeNames } from '../fleet/nodes.ts';
-import { lowerMinimum } from '../fleet/pool-fixes.ts';
 import { isBlocked } from '../fleet/scale-down.ts';
 import { moveByClass } from './compute-class.ts';
 import { aboutManifests, manifestFor, type PodChange, selectorFor } from './manifest.ts';
@@ -85,11 +85,11 @@ export function planOf(
 }
 
 /** Emptied nodes go by themselves only where autoscaling is on. */
-export const letShrink = (removed: Node[]): Change =>
+export const letShrink = (removed: Node[], facts: FleetWithCapacity): Change =>
   joinChanges(
     ...unique(removed.map(({ pool }) => pool))
       .filter((pool) => isEditable(pool) && pool.sample?.autoscaling === false)
-      .map((pool) => withoutCautions(lowerMinimum(pool))),
+      .map((pool) => withoutCautions(scaleToZero(pool, facts))),
   );
 
 /** What keeps emptied nodes on the bill, and what giving them up risks. */
@@ -209,7 +209,7 @@ export function stepsOf(move: Move, facts: FleetWithCapacity): Steps {
     target,
     byClass?.change,
     edited,
-    letShrink(outcome.removed),
+    letShrink(outcome.removed, facts),
   );
   return {
     ...change,

@@ -86,7 +86,7 @@ export function operatorSteps(
       !partitionSize && timeSlicing(pool, profile, perGpu),
       relabel(pool, changed, label, profile, partitionSize && 'all-disabled'),
       aboutManifests(unique(holdings.map(({ workload }) => workload))),
-      letShrink(removed),
+      letShrink(removed, facts),
     ),
     manifest: manifestsOf(holdings, manifestOf),
     manifestOf,

@@ -28,6 +28,16 @@ test('holds a per-zone floor in each zone', async () => {
   expect(finding.fix.commands[0]).toMatch(/--min-nodes=0 --max-nodes=4$/);
 });
 
+test.each([
+  [{ minNodes: 1, maxNodes: 1 }, '--max-nodes=3'],
+  [{ autoscaling: false, minNodes: null, maxNodes: null }, '--total-max-nodes=3'],
+])('does not take back the room that waiting Pods are given, in a pool with %j', async (pool, maximum) => {
+  const pod = [podSample('app', 'n0'), podSample('next', null), podSample('later', null)];
+  const { findings } = await judge(withPool(pool, { pod }));
+  const setting = findings.filter(({ fix }) => fix.commands.some((command) => command.endsWith(` ${maximum}`)));
+  expect(setting.map(({ rule }) => rule).sort()).toEqual(['blocked-demand', 'blocked-demand', 'pool-minimum']);
+});
+
 test('keeps to total limits', async () => {
   const [finding] = await floorOf(withPool({ limits: 'total', minNodes: 1, maxNodes: 7 }));
   expect(finding.fix.commands[0]).toMatch(/--total-min-nodes=0 --total-max-nodes=7$/);

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { setMinimumReplicas } from '../../shared/fleet/controllers/replicas.ts';
-import { drainNodes, enableAutoRepair, lowerMinimum, setLimits, setTaints } from '../../shared/fleet/pool-fixes.ts';
+import { drainNodes, enableAutoRepair, lowerMinimum, raiseLimits, setTaints } from '../../shared/fleet/pool-fixes.ts';
 import { stopWorkload } from '../../shared/fleet/stop-workload.ts';
 import { moveByClass } from '../../shared/sizing/compute-class.ts';
 import { createPool, shapeOf } from '../../shared/sizing/new-pool.ts';
@@ -341,10 +341,16 @@ test("the printed Terraform is valid for Google's provider", async () => {
     { partitionSize: '1g.5gb' },
   ];
   const changes = [
-    lowerMinimum(gpu),
-    setLimits(gpu, 1, 9, true),
+    lowerMinimum(gpu, null),
+    raiseLimits({ ...gpu, sample: { ...gpu.sample, limits: 'total' } }, 1, 9),
     setTaints(gpu, taints, []),
     enableAutoRepair(gpu),
+    createPool(gpu, 'new', shapeOf(gpu), 3, {
+      nvmeSsds: 2,
+      scsiSsds: 1,
+      minCpuPlatform: 'Intel Ice Lake',
+      placementPolicy: 'close',
+    }),
     ...shapes.map((shape) => createPool(gpu, 'new', shapeOf(gpu, shape), 3)),
     ...[tpu, isolated('sandbox'), isolated('confidential')].map((pool) => createPool(pool, 'new', shapeOf(pool), 2)),
     ...(await fired('tpu-setup', { ...world, pool: pools.slice(1) })).map(({ fix }) => fix),
@@ -359,5 +365,5 @@ test("the printed Terraform is valid for Google's provider", async () => {
   await exec(servicePath('terraform'), ['init', '-backend=false'], options);
   const { stdout } = await exec(servicePath('terraform'), ['validate', '-json'], options).catch((error) => error);
   expect(JSON.parse(stdout).diagnostics.map(({ detail }) => detail)).toEqual([]);
-  expect(resources).toHaveLength(14);
+  expect(resources).toHaveLength(15);
 });
