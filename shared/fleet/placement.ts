@@ -73,5 +73,9 @@ export function mayMoveWith({ pod, node }: Holding, others: Holding[]): boolean 
   return !others.some(inOtherDomain) && mayJoin(pod, podsOf(others));
 }
 
+/** The same for Pods that the same neighbours would refuse. */
+export const kindOf = ({ workload, pod, node }: Holding): string =>
+  JSON.stringify([workload.key, pod?.placement, tiesOf(pod).map((key) => domainOf(node, key))]);
+
 export const podsOf = (holdings: Holding[]): PodSample[] =>
   holdings.map(({ pod }) => pod).filter((pod) => pod !== null);

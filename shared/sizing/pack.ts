@@ -1,6 +1,6 @@
 import { maxOf, sum } from '../core/lists.ts';
 import type { Holding } from '../fleet/fleet.ts';
-import { isParticular, mayMoveWith } from '../fleet/placement.ts';
+import { isParticular, kindOf, mayMoveWith } from '../fleet/placement.ts';
 
 /** Something to place. Each size is a part of one bin, so that a bin holds 1 of each. */
 export interface Piece {
@@ -38,7 +38,7 @@ class Bin<P extends Piece> {
     return this.pieces.length < limits.count && sizes.every((size, at) => size + (this.used[at] ?? 0) <= 1 + SLACK);
   }
 
-  private admits(pods: Holding[]): boolean {
+  admits(pods: Holding[]): boolean {
     if (this.particular === 0 && !pods.some(isParticular)) return true;
     return pods.every((pod, at) => mayMoveWith(pod, at === 0 ? this.pods : this.pods.concat(pods.slice(0, at))));
   }
@@ -86,8 +86,23 @@ function firstFit<P extends Piece>(pieces: P[], limits: Limits): P[][] {
   );
   const packed: P[][] = [];
   const open: Bin<P>[] = [];
+  // Pods that must stay apart leave every bin open. Bins only fill, so one that has refused their kind is not asked again.
+  const refusals = new Map<string, Set<Bin<P>>>();
+  const binFor = (piece: P): Bin<P> | undefined => {
+    const { pods = [] } = piece;
+    if (!pods.some(isParticular)) return open.find((bin) => bin.takes(piece, limits));
+    const kind = pods.map(kindOf).join();
+    const refused = refusals.get(kind) ?? new Set();
+    refusals.set(kind, refused);
+    return open.find((bin) => {
+      if (refused.has(bin)) return false;
+      if (bin.admits(pods)) return bin.takes(piece, limits);
+      refused.add(bin);
+      return false;
+    });
+  };
   for (const piece of pieces) {
-    let bin = open.find((candidate) => candidate.takes(piece, limits));
+    let bin = binFor(piece);
     if (!bin) {
       bin = new Bin<P>();
       packed.push(bin.pieces);
