@@ -61,6 +61,7 @@ const ports: Partial<Context<PortName>> = {
     remove: (key) => call('remove', key),
   },
   warehouse: {
+    billsBytes: true,
     async append(table, rows) {
       for (let first = 0; first < rows.length; first += PAGE_ROWS) {
         await call('append', table.name, rows.slice(first, first + PAGE_ROWS));

@@ -2,13 +2,16 @@ import { z } from 'zod';
 import { type Column, type Table, text } from '../schemas/columns.ts';
 import type { Settings } from '../schemas/settings/index.ts';
 import { TABLES } from '../schemas/tables/index.ts';
-import { ledgerRevisions } from '../schemas/tables/ledger.ts';
+import { ledgerEntries, ledgerRevisions } from '../schemas/tables/ledger.ts';
+import { ledgerPacked } from '../schemas/tables/packed.ts';
+import { ledgerRollups } from '../schemas/tables/rollups.ts';
 import { DAY } from '../schemas/time.ts';
 import { LEAST_BILLED, LONG_TERM_AFTER, pricedRetention } from '../shared/catalog/prices/running-cost.ts';
 import { groupBy, minOf, sum, unique } from '../shared/core/lists.ts';
 import type { Statement, Warehouse } from '../shared/core/ports.ts';
+import { lengthOf, mergeSpans, subtractSpans } from '../shared/core/spans.ts';
 import { toCell } from '../shared/core/sql/codec.ts';
-import { floorTo } from '../shared/core/time.ts';
+import { floorTo, type Span } from '../shared/core/time.ts';
 import { ROLLED_UP } from '../shared/ledger/rollups/queries.ts';
 import { GPUS_PER_NODE, NODES_PER_CLUSTER } from './large-fleet.ts';
 
@@ -64,8 +67,17 @@ interface Read {
   table: Table;
   columns: Column[];
   from: number;
+  /** The days that a constant filter leaves out, since they are read from their packs. */
+  skipped: Span;
   writes: string[] | null;
 }
+
+/** How much of the time up to `at` lies in a day that some read needs. */
+const secondsRead = (reads: Read[], at: number): number =>
+  sum(
+    mergeSpans(reads.flatMap(({ from, skipped }) => subtractSpans([{ from: floorTo(from, DAY), to: at }], [skipped]))),
+    lengthOf,
+  );
 
 /** How many times as large a fleet is as the one that was scanned. */
 export interface Scale {
@@ -166,13 +178,20 @@ export class Meter {
     this.plans.set(statement.sql, plan);
     const parameters = Object.entries(statement.parameters);
     const from = minOf(parameters, ([, { type, value }]) => (type === 'TIMESTAMP' ? value : null)) ?? 0;
-    const named = parameters.find(([name]) => name.endsWith('write_ids'))?.[1].value as string[] | undefined;
-    return [...plan].map(([table, columns]) => ({
-      table,
-      columns,
-      from,
-      writes: (table.clusterBy[0] === 'write_id' && named) || null,
-    }));
+    const given = (name: RegExp) => parameters.flatMap(([key, { value }]) => (name.test(key) ? value : []));
+    const [packedFrom = 0, packedUntil = 0] = [...given(/packed_from$/), ...given(/packed_until$/)] as number[];
+    return [...plan].map(([table, columns]) => {
+      const named = table === ledgerPacked ? /packed_(entries|rollups)$/ : /write_ids$/;
+      const prunes = table.clusterBy[0] === 'write_id' && parameters.some(([key]) => named.test(key));
+      const skips = table === ledgerEntries || table === ledgerRollups;
+      return {
+        table,
+        columns,
+        from,
+        skipped: skips ? { from: packedFrom, to: packedUntil } : { from: 0, to: 0 },
+        writes: prunes ? (given(named) as string[]) : null,
+      };
+    });
   }
 
   /** Only constant filters prune. Where a statement reads a table twice, all its columns count for the longer time. */
@@ -180,12 +199,11 @@ export class Meter {
     return sum(tablesIn(sql), (table) => {
       const own = reads.filter((read) => read.table === table);
       const columns = unique(own.flatMap((read) => read.columns));
-      const from = floorTo(minOf(own, (read) => read.from) ?? at, DAY);
       const bytes = own.every(({ writes }) => writes)
         ? sum(unique(own.flatMap(({ writes }) => writes ?? [])), (write) =>
             sum(columns, (column) => this.byWrite.get(write)?.get(column) ?? 0),
           )
-        : this.heldFor(table, columns, at - from);
+        : this.heldFor(table, columns, secondsRead(own, at));
       return Math.max(LEAST_BILLED.tableBytes, bytes * scale[table === ledgerRevisions ? 'clusters' : 'accelerators']);
     });
   }

@@ -46,6 +46,7 @@ const metered = (route: Route, meter: Meter): Route => ({
     const counting: Pick<Context<PortName>, 'warehouse' | 'bus'> = {
       warehouse: {
         ...warehouse,
+        billsBytes: true,
         append(table, rows) {
           meter.appended(table, rows);
           return warehouse.append(table, rows);
@@ -75,7 +76,8 @@ async function scanAt(at: number, routes: readonly Route[], fleet: DemoFleet, da
     sources: countingSources(fleet, settings, read),
     channels: { receivers, send: async () => {} },
     pages: { libraries: async () => pageLibraries(), put: async () => {} },
-    clock: clockFrom(at),
+    // It stands still, so that no work is put off because this machine is slow.
+    clock: { ...clockFrom(at), now: () => at },
     log: silent,
   };
   await runScan(routes, context, newScan({ at, from: at - settings.scan.window, until: at }, at), false);

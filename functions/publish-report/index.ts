@@ -1,10 +1,8 @@
 import { Scan } from '../../schemas/scan.ts';
-import { wholeMonths } from '../../shared/core/months.ts';
 import { LATEST_PAGE, pageNameOf } from '../../shared/core/pages.ts';
 import type { Handler } from '../../shared/core/ports.ts';
 import { StateSlot } from '../../shared/core/state-slot.ts';
-import { trustingRollups } from '../../shared/ledger/rollups/load.ts';
-import { loadScanReport } from '../../shared/report/load.ts';
+import { loadScanReportWith } from '../../shared/report/load.ts';
 import { loadPageData } from '../../shared/report/page/load.ts';
 import { renderPage } from '../../shared/report/page/page.ts';
 import { outcomeSlot } from '../../shared/scan/markers.ts';
@@ -18,11 +16,8 @@ export const handle: Handler<'findings', 'state' | 'warehouse' | 'pages'> = asyn
   const outcome = await outcomeSlot(state, scan.id).get();
   if (!outcome?.current) return;
 
-  // The teams' shares go by whole invoice months.
-  const { from } = wholeMonths({ from: scan.from, to: scan.until });
-  const reader = { ...context, warehouse: await trustingRollups(context.warehouse, from) };
-  const report = await loadScanReport(reader, outcome);
-  const html = renderPage(report, await loadPageData(reader, report), await pages.libraries());
+  const [report, data] = await loadScanReportWith(context, outcome, loadPageData);
+  const html = renderPage(report, data, await pages.libraries());
   await pages.put(pageNameOf(scan.id), html);
   await published.update(async (before) => {
     if (before && isOlder(scan, before)) return null;

@@ -5,6 +5,7 @@ import { billingLines, invoiceHours } from './billing.ts';
 import { quotaStates, reservationStates } from './capacity.ts';
 import { incidentEntries, incidentRevisions, measureEntries } from './disruption.ts';
 import { ledgerEntries, ledgerRevisions } from './ledger.ts';
+import { ledgerPacked, ledgerPacks } from './packed.ts';
 import { rejectedRows } from './rejected.ts';
 import { savingChecks } from './reports.ts';
 import { ledgerRollups, rollupKeys } from './rollups.ts';
@@ -18,6 +19,8 @@ export const TABLES: Table[] = [
   ledgerRevisions,
   ledgerRollups,
   rollupKeys,
+  ledgerPacked,
+  ledgerPacks,
   scans,
   findingStates,
   rejectedRows,

@@ -79,6 +79,9 @@ export const findingStates = defineTable({
     snoozedUntil: time('Until when it is snoozed.').nullable(),
     detail: nested(TrackedFinding, 'The whole finding.'),
     user: text('The person whose workload it is.').nullable().default(null),
+    resolvedDetail: nested(TrackedFinding, 'A copy of detail if it is resolved. A null costs nothing to query.')
+      .nullable()
+      .default(null),
   }),
   partitionBy: 'scan_at',
   clusterBy: ['write_id', 'status'],

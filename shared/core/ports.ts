@@ -75,6 +75,8 @@ export interface Grid {
 }
 
 export interface Warehouse {
+  /** Whether a query is billed by the bytes of the columns that it reads, so that packing the ledger pays. */
+  readonly billsBytes?: boolean;
   /**
    * Appends rows, and never sends one twice by itself. After a failure some of them may be stored, so callers tag rows
    * with a fresh write id and record that id once this resolves. Resolves to the reason for each row that the warehouse

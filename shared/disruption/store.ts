@@ -6,6 +6,7 @@ import { type Incident, incidentEntries, incidentRevisions, measureEntries } fro
 import { DAY } from '../../schemas/time.ts';
 import { groupBy, keyOf } from '../core/lists.ts';
 import type { State, Warehouse } from '../core/ports.ts';
+import { askingTogether } from '../core/sql/together.ts';
 import { StateSlot } from '../core/state-slot.ts';
 import { floorTo } from '../core/time.ts';
 import { type Landed, readsByScope } from '../scan/landed.ts';
@@ -54,9 +55,10 @@ export async function storeIncidents(
   const scopes = readsByScope(landed).map(([scope]) => scope);
   if (scopes.length === 0) return;
   const firstDay = floorTo(scan.from, DAY);
+  const together = askingTogether(warehouse);
   const [stored, revised] = await Promise.all([
-    warehouse.query(incidentRevisionsQuery({ from: firstDay, to: scan.at }, scopes)),
-    revisedDays(warehouse, record, scopes, firstDay),
+    together.query(incidentRevisionsQuery({ from: firstDay, to: scan.at }, scopes)),
+    revisedDays(together, record, scopes, firstDay),
   ]);
   const digests = new Map(stored.map(({ scope, day, digest }) => [keyOf(scope, day), digest]));
   const found = groupBy([...revised, ...wholeDays], dayKey);

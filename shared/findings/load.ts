@@ -1,12 +1,12 @@
 import type { Survey } from '../../schemas/analysis.ts';
+import type { Scan } from '../../schemas/scan.ts';
 import { growthOf } from '../capacity/growth.ts';
 import { idleHolders } from '../capacity/supply.ts';
 import type { Context } from '../core/ports.ts';
-import { askingTogether } from '../core/sql/together.ts';
 import { loadDeviceFacts } from '../disruption/load.ts';
+import { LedgerReader } from '../ledger/load-reader.ts';
 import { PAST_SPAN } from '../ledger/past/facts.ts';
 import { loadPast } from '../ledger/past/load.ts';
-import { trustingRollups } from '../ledger/rollups/load.ts';
 import { loadUsage } from '../ledger/use/load.ts';
 import type { CommonFacts, Facts, HealthFacts } from '../rules/facts.ts';
 import type { Group } from '../scan/groups.ts';
@@ -18,6 +18,9 @@ import { loadSizingFacts } from '../sizing/load.ts';
 
 type Reader = Context<'warehouse' | 'state'>;
 
+const togetherAt = async (context: Reader, { until }: Scan): Promise<Reader> =>
+  (await LedgerReader.over(context, { from: until - PAST_SPAN, to: until })).together(context);
+
 /** All that the waste rules need for some clusters, and for the projects and reservations that a group `owns`. */
 export async function loadWasteFacts(context: Reader, common: CommonFacts, owns: Group['owns']): Promise<Facts> {
   const served = { ...common, serving: await loadServing(context, common) };
@@ -26,11 +29,7 @@ export async function loadWasteFacts(context: Reader, common: CommonFacts, owns:
     ...common.capacity,
     reservations: common.capacity.reservations.filter(({ scope }) => owns(scope)),
   };
-  // Each asks first about the last hours and then about the week, so the ledger is read twice in all.
-  const together = {
-    ...context,
-    warehouse: await trustingRollups(askingTogether(context.warehouse), common.scan.until - PAST_SPAN),
-  };
+  const together = await togetherAt(context, common.scan);
   const [usage, sizing, past] = await Promise.all([
     loadUsage(together, common),
     loadSizingFacts(together, { ...served, capacity }),
@@ -61,6 +60,6 @@ export async function loadSurvey(context: Reader, common: CommonFacts, withLent:
     return { idle: idleHolders(facts, settings), lent: lentNodes(facts, settings), draws };
   }
   const served = { ...common, serving: await loadServing(context, common) };
-  const usage = await loadUsage({ ...context, warehouse: askingTogether(context.warehouse) }, common);
+  const usage = await loadUsage(await togetherAt(context, common.scan), common);
   return { idle: idleHolders({ ...common, usage: withRequests(usage, served, settings) }, settings), lent: [], draws };
 }

@@ -35,7 +35,7 @@ const openStates = (columns: string[], within: Bounds): string => `
   JOIN (${openKeys(within)}) AS k ON f.write_id = k.write_id AND f.finding_id = k.finding_id
   WHERE ${within('f.scan_at')}`;
 
-const INTERNAL = ['scanId', 'scanStartedAt', 'writeId'];
+const INTERNAL = ['scanId', 'scanStartedAt', 'writeId', 'resolvedDetail'];
 const STATE_COLUMNS = findingStates.columns.flatMap(({ key, name }) => (INTERNAL.includes(key) ? [] : name));
 
 /** The category goes by the rule, so every stored row has one. */
@@ -77,8 +77,12 @@ export const earliestOpenQuery = (span: Span): Query<z.infer<typeof Earliest>> =
   row: Earliest,
 });
 
-const Resolved = Detail.extend({ resolvedAt: time(), cameBackAt: time().nullable() });
-export type Resolved = z.infer<typeof Resolved>;
+const Resolution = z.object({
+  detail: nested(TrackedFinding).nullable(),
+  resolvedAt: time(),
+  cameBackAt: time().nullable(),
+});
+export type Resolved = z.infer<typeof Resolution> & Detail;
 
 /** When a finding that resolved was next open, by `finding_id` and `resolved_at`. */
 export const comebacks = (within: Bounds): string => `
@@ -89,16 +93,18 @@ export const comebacks = (within: Bounds): string => `
   ) AS steps
   WHERE status = 'resolved'`;
 
-/** The findings that resolved in a span, newest first. */
-export const resolutionsQuery = (span: Span): Query<Resolved> => ({
+/** The findings that resolved in a span, each as one of its two columns has it. */
+export const resolutionsQuery = (
+  span: Span,
+  detail: 'detail' | 'resolved_detail',
+): Query<z.infer<typeof Resolution>> => ({
   sql: `
-    SELECT f.detail, b.resolved_at, b.came_back_at
+    SELECT f.${detail}, b.resolved_at, b.came_back_at
     FROM finding_states AS f
     JOIN (${comebacks(BOUNDED)}) AS b ON f.write_id = b.write_id AND f.finding_id = b.finding_id
-    WHERE ${BOUNDED('f.scan_at')} AND f.status = 'resolved'
-    ORDER BY b.resolved_at DESC, f.finding_id`,
+    WHERE ${BOUNDED('f.scan_at')} AND f.status = 'resolved'`,
   parameters: bounds(span),
-  row: Resolved,
+  row: Resolution,
 });
 
 const ScanTimes = z.object({

@@ -110,6 +110,7 @@ export function findingRow(write: Write, finding: TrackedFinding): RowOf<typeof 
     confirmed: finding.unconfirmed === null,
     snoozedUntil: finding.snooze && parseTime(finding.snooze.until),
     detail: finding,
+    resolvedDetail: status === 'resolved' ? finding : null,
   };
 }
 

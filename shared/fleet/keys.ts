@@ -36,7 +36,9 @@ export const nodeKey = ({ scope, node }: InScope & { node: string | null }): str
 export const nodeNameIn = (scope: string, key: string): string => key.slice(keyOf(scope, '').length);
 
 // Kubernetes generates names with five characters that are never vowels. Schedulers append a time instead.
-const RUN_SUFFIX = /(?<=.)(-[bcdfghjklmnpqrstvwxz2456789]{5}|-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/;
+export const RUN_SUFFIX = /(-[bcdfghjklmnpqrstvwxz2456789]{5}|-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/
+  .source;
+const AFTER_NAME = new RegExp(`(?<=.)${RUN_SUFFIX}`);
 
 export const TIME_SUFFIX = /(?<=.)(-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/;
 
@@ -44,7 +46,7 @@ export const TIME_SUFFIX = /(?<=.)(-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]
 export function runsName(kind: string | null, name: string, baseName?: string | null): string {
   if (baseName) return baseName;
   const type = kind === 'Pod' ? 'batch' : (workloadKindOf(kind ?? '')?.type ?? 'batch');
-  return type === 'batch' ? name.replace(RUN_SUFFIX, '') : name;
+  return type === 'batch' ? name.replace(AFTER_NAME, '') : name;
 }
 
 /** One key for all the runs of a workload, which are one subject of findings. */

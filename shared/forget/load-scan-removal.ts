@@ -35,6 +35,8 @@ const CONDITIONS = new Map([
     `${inWritten('day')} AND ${keyOn('day')} NOT IN (
       SELECT ${keyOn('hour')} FROM ledger_rollups WHERE ${inWritten('hour')} AND rollup_id IN (${STAYING_ROLLUPS}))`,
   ],
+  ['ledger_packed', inWritten('day')],
+  ['ledger_packs', inWritten('day')],
   ['ledger_revisions', `${OWN} AND ${HOURS}`],
   ['billing_samples', `${OWN} AND ${HOURS}`],
   ['invoice_hours', `${OWN} AND ${HOURS}`],

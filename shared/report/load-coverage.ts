@@ -24,6 +24,7 @@ export async function loadCoverage(
     (scope) => uncovered(span, byScope.get(scope) ?? []).length === 0,
   );
   const extents = whole ? [] : (await warehouse.query(extentsQuery(span))).filter(isSelected);
+  extents.sort((a, b) => compareText(a.scope, b.scope));
   const gaps = [...unstoredGaps(span, hours, extents, watched), ...doubtfulGaps(span, hours)];
   return { storedHours: hoursStored(span, hours), gaps };
 }

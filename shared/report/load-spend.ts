@@ -1,6 +1,6 @@
 import type { Budget } from '../../schemas/settings/billing.ts';
 import { DAY } from '../../schemas/time.ts';
-import { sum } from '../core/lists.ts';
+import { compareText, keyOf, sum } from '../core/lists.ts';
 import type { Context } from '../core/ports.ts';
 import type { Span } from '../core/time.ts';
 import { matches } from '../fleet/match.ts';
@@ -11,8 +11,16 @@ import { ledgerTotals, wastedOf } from './totals.ts';
 
 type Store = Context<'warehouse'>;
 
-export const loadCharged = ({ warehouse, settings }: Store, selection: Selection, by: Grouping[]): Promise<Charged[]> =>
-  warehouse.query(showbackQuery(selection, by, settings.shareFree));
+/** In the order of the groups' values. */
+export async function loadCharged(
+  { warehouse, settings }: Store,
+  selection: Selection,
+  by: Grouping[],
+): Promise<Charged[]> {
+  const nameOf = (row: Charged): string => keyOf(...by.map((name) => row[name] ?? null));
+  const rows = await warehouse.query(showbackQuery(selection, by, settings.shareFree));
+  return rows.sort((a, b) => compareText(nameOf(a), nameOf(b)));
+}
 
 export const loadStoredHours = async ({ warehouse }: Store, span: Span): Promise<Set<number>> =>
   new Set((await warehouse.query(storedHoursQuery(span))).map(({ hour }) => hour));
@@ -20,8 +28,11 @@ export const loadStoredHours = async ({ warehouse }: Store, span: Span): Promise
 /** The invoice month in which a selection ends, up to that moment. */
 export async function loadMonthSpend(context: Store, selection: Selection): Promise<MonthSpend> {
   const span = spendReach(selection.span.to);
-  const rows = await loadCharged(context, { ...selection, span }, ['day', 'invoice_month']);
-  return monthSpend(rows, await loadStoredHours(context, span), span.to);
+  const [rows, stored] = await Promise.all([
+    loadCharged(context, { ...selection, span }, ['day', 'invoice_month']),
+    loadStoredHours(context, span),
+  ]);
+  return monthSpend(rows, stored, span.to);
 }
 
 export interface BudgetStanding extends MonthSpend {
@@ -60,23 +71,18 @@ export async function loadBudgets(context: Store, until: number): Promise<Budget
   const { budgets } = context.settings;
   if (budgets.length === 0) return [];
   const span = spendReach(until);
-  const stored = await loadStoredHours(context, span);
-  const loaded = new Map<string, Charged[]>();
-  const standings: BudgetStanding[] = [];
-  for (const budget of budgets) {
-    const by: Grouping[] = ['day', 'invoice_month', ...groupingsOf(budget)];
-    const rows = loaded.get(by.join()) ?? (await loadCharged(context, { span, scopes: null, filters: {} }, by));
-    loaded.set(by.join(), rows);
-    standings.push({
-      budget,
-      ...monthSpend(
-        rows.filter((row) => isOf(budget, row)),
-        stored,
-        until,
-      ),
-    });
-  }
-  return standings;
+  const stored = loadStoredHours(context, span);
+  const loaded = new Map<string, Promise<Charged[]>>();
+  return Promise.all(
+    budgets.map(async (budget) => {
+      const by: Grouping[] = ['day', 'invoice_month', ...groupingsOf(budget)];
+      const charged = loaded.get(by.join()) ?? loadCharged(context, { span, scopes: null, filters: {} }, by);
+      loaded.set(by.join(), charged);
+      const [rows, hours] = await Promise.all([charged, stored]);
+      const own = rows.filter((row) => isOf(budget, row));
+      return { budget, ...monthSpend(own, hours, until) };
+    }),
+  );
 }
 
 export async function loadTeamWeek(context: Store, team: string, until: number): Promise<TeamWeek> {

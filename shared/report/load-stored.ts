@@ -10,13 +10,13 @@ import { scopeLabel } from '../core/scope.ts';
 import { formatTime, type Span } from '../core/time.ts';
 import { listSome } from '../core/words.ts';
 import { noDisruption } from '../disruption/summary.ts';
+import { loadResolutions } from '../findings/load-resolutions.ts';
 import { markSnoozed } from '../findings/load-snoozes.ts';
 import { highestCostFirst } from '../findings/order.ts';
 import {
   earliestOpenQuery,
   lastScanQuery,
   openFindingsQuery,
-  resolutionsQuery,
   type ScanTimes,
   scanFindingsQuery,
   scanSummaryQuery,
@@ -137,7 +137,7 @@ export async function loadStoredReport(
   const stored = wanted(all);
   // A snooze that was set since the last scan already holds.
   const findings = isLatest ? await markSnoozed(context, stored, clock.now()) : stored;
-  const resolved = wanted(await warehouse.query(resolutionsQuery(period)));
+  const resolved = wanted(await loadResolutions(warehouse, period));
   const resolvedIds = new Set(resolved.map(({ id }) => id));
   const savings = (await loadSavings(context, period)).filter(({ findingId }) => resolvedIds.has(findingId));
 

@@ -26,9 +26,15 @@ export async function loadTrend(
   if (dated) throw new InputError(`--trend compares two periods, so it cannot be listed by ${dated}`);
   const { span, filters } = selection;
   const earlier = spanBefore(span);
-  const comparable = isComparable(earlier, await loadStoredHours(context, earlier));
-  const now = await loadCharged(context, selection, by);
-  const before = comparable ? await loadCharged(context, { ...selection, span: earlier }, by) : [];
+  const [stored, now, before, month, budgets] = await Promise.all([
+    loadStoredHours(context, earlier),
+    loadCharged(context, selection, by),
+    loadCharged(context, { ...selection, span: earlier }, by),
+    loadMonthSpend(context, selection),
+    // A report that is narrowed to one team must not show the budgets of others.
+    Object.keys(filters).length === 0 ? loadBudgets(context, span.to) : [],
+  ]);
+  const comparable = isComparable(earlier, stored);
   const idOf = (row: Charged): string => JSON.stringify(by.map((name) => row[name] ?? null));
   const [nowBy, beforeBy] = [groupBy(now, idOf), groupBy(before, idOf)];
   const moves = (comparable ? unique([...nowBy.keys(), ...beforeBy.keys()]) : []).map((id) => {
@@ -42,8 +48,6 @@ export async function loadTrend(
     end: formatTime(to),
     usd: round(chargedUsd(rows)),
   });
-  // A report that is narrowed to one team must not show the budgets of others.
-  const budgets = Object.keys(filters).length === 0 ? await loadBudgets(context, span.to) : [];
   return {
     generated: await holdsDemo(context.state),
     by,
@@ -52,7 +56,7 @@ export async function loadTrend(
     moves: moves
       .filter(({ changeUsd }) => changeUsd !== 0)
       .sort((a, b) => Math.abs(b.changeUsd) - Math.abs(a.changeUsd)),
-    month: await loadMonthSpend(context, selection),
+    month,
     budgets: budgets.map(({ budget: { name, usdPerMonth }, ...spend }) => ({ name, usdPerMonth, ...spend })),
   };
 }

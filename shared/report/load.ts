@@ -3,12 +3,15 @@ import type { Report } from '../../schemas/report.ts';
 import type { Saving } from '../../schemas/savings.ts';
 import type { Gap, Scan } from '../../schemas/scan.ts';
 import type { Outcome, ScanSummary } from '../../schemas/summary.ts';
+import { DAY } from '../../schemas/time.ts';
 import { round, sum, unique } from '../core/lists.ts';
+import { wholeMonths } from '../core/months.ts';
 import type { Context } from '../core/ports.ts';
 import type { Span } from '../core/time.ts';
 import { formatTime } from '../core/time.ts';
 import { count, formatUsd } from '../core/words.ts';
 import { loadSavings } from '../findings/savings/store.ts';
+import { LedgerReader } from '../ledger/load-reader.ts';
 import { revisedQuery } from '../ledger/queries.ts';
 import { LONGEST_PAUSE, reachOf } from '../ledger/schedule.ts';
 import { holdsDemo } from '../scan/generated.ts';
@@ -18,6 +21,8 @@ import { loadInvoice, loadUnmatchedScopes } from './load-invoice.ts';
 import { ledgerScopesQuery, type Selection, type StateTotal, selected, stateTotalsQuery } from './queries.ts';
 import { DIGITS, funnelOf, ledgerTotals, totalsOf } from './totals.ts';
 
+type Store = Context<'warehouse' | 'state'>;
+
 export interface ReportParts {
   selection: Selection;
   /** The moment that the summary and the findings describe. */
@@ -25,7 +30,7 @@ export interface ReportParts {
   summary: ScanSummary;
   findings: TrackedFinding[];
   resolved: TrackedFinding[];
-  savings: Saving[];
+  savings: Saving[] | Promise<Saving[]>;
   /** Keeps the gaps that bear on the selection, where that is less than whole clusters. */
   ownGaps?(gaps: Gap[]): Gap[];
 }
@@ -54,22 +59,37 @@ function notesOn(rows: StateTotal[], findings: Finding[]): string[] {
 const published = (findings: TrackedFinding[]): Finding[] =>
   findings.map((finding) => Finding.parse({ ...finding, category: categoryOf(finding) }));
 
-export async function assembleReport(context: Context<'warehouse' | 'state'>, parts: ReportParts): Promise<Report> {
+/** What a report is about, which is known before any of it is measured. */
+export type ReportSubject = Pick<Report, 'window' | 'ledgerUntil' | 'ledgerScopes' | 'filters' | 'findings'>;
+
+const subjectOf = ({ selection, end, findings }: Omit<ReportParts, 'savings'>): ReportSubject => ({
+  window: { start: formatTime(selection.span.from), end: formatTime(end) },
+  ledgerUntil: formatTime(selection.span.to),
+  ledgerScopes: selection.scopes,
+  filters: selection.filters,
+  findings: published(findings),
+});
+
+export async function assembleReport(context: Store, parts: ReportParts, subject = subjectOf(parts)): Promise<Report> {
   const { warehouse, state } = context;
-  const { selection, summary, savings } = parts;
-  const rows = await warehouse.query(stateTotalsQuery(selection));
+  const { selection, summary } = parts;
+  const { window, ledgerUntil, ledgerScopes, filters, findings } = subject;
+  const [rows, { storedHours, gaps: unstored }, serving, savings] = await Promise.all([
+    warehouse.query(stateTotalsQuery(selection)),
+    loadCoverage(context, selection),
+    loadUnitCosts(context, selection.span, selected(selection)),
+    parts.savings,
+  ]);
   const ledger = ledgerTotals(rows);
-  const findings = published(parts.findings);
   const measured = sum(rows, (row) => row.measuredHours);
-  const { storedHours, gaps: unstored } = await loadCoverage(context, selection);
   const gaps = [...summary.gaps, ...unstored];
   return {
     generated: await holdsDemo(state),
-    window: { start: formatTime(selection.span.from), end: formatTime(parts.end) },
-    ledgerUntil: formatTime(selection.span.to),
-    ledgerScopes: selection.scopes,
+    window,
+    ledgerUntil,
+    ledgerScopes,
     storedHours,
-    filters: selection.filters,
+    filters,
     totals: totalsOf(ledger, rows, findings, savings),
     ledger,
     funnel: funnelOf(rows),
@@ -84,20 +104,19 @@ export async function assembleReport(context: Context<'warehouse' | 'state'>, pa
     findings,
     resolved: published(parts.resolved),
     savings,
-    serving: await loadUnitCosts(context, selection.span, selected(selection)),
+    serving,
     notes: notesOn(rows, findings),
   };
 }
 
 /** The scopes that a scan read, and the clusters of its projects that are gone and were billed in its window. */
-async function scopesOf(
-  { warehouse }: Context<'warehouse'>,
-  { summary, listedProjects }: Outcome,
-  span: Span,
-): Promise<string[]> {
+async function scopesOf(reader: LedgerReader, { summary, listedProjects }: Outcome, span: Span): Promise<string[]> {
   const read = summary.scopes.map(({ scope }) => scope);
-  if (listedProjects.length === 0) return read;
-  const billed = await warehouse.query(ledgerScopesQuery({ span, scopes: null, filters: { project: listedProjects } }));
+  const others = reader.days.filter(
+    ({ scope, day, hours }) => hours > 0 && day + DAY > span.from && !read.includes(scope),
+  );
+  if (listedProjects.length === 0 || others.length === 0) return read;
+  const billed = await reader.query(ledgerScopesQuery({ span, scopes: null, filters: { project: listedProjects } }));
   return unique([...read, ...billed.map(({ scope }) => scope)]);
 }
 
@@ -111,17 +130,34 @@ async function revisionNotes({ warehouse, settings }: Context<'warehouse'>, scan
       ];
 }
 
-/** The report of a scan that has just ended. It holds no scan id or wall-clock time. */
-export async function loadScanReport(context: Context<'warehouse' | 'state'>, outcome: Outcome): Promise<Report> {
+/** As `loadScanReport`. What `loadMore` asks of the ledger is in the same statement, and so is billed with it once. */
+export async function loadScanReportWith<More>(
+  context: Store,
+  outcome: Outcome,
+  loadMore: (context: Store, subject: ReportSubject) => Promise<More>,
+): Promise<[Report, More]> {
   const { scan, summary, findings, resolved } = outcome;
   const span = { from: scan.from, to: scan.until };
-  const read = await scopesOf(context, outcome, span);
+  // The teams' shares go by whole invoice months.
+  const reader = await LedgerReader.over(context, { from: wholeMonths(span).from, to: scan.at });
+  const read = await scopesOf(reader, outcome, span);
   // A scan of the export alone reads no cluster, and reports on all that are stored.
   const unmatched = await loadUnmatchedScopes(context, span);
   const scopes = read.length === 0 && unmatched !== null ? null : unique([...read, ...(unmatched ?? [])]);
-  const stored = await loadSavings(context, { from: scan.from, to: scan.at });
-  const savings = stored.filter(({ scope }) => read.includes(scope));
-  const selection = { span, scopes, filters: {} };
-  const report = await assembleReport(context, { selection, end: scan.at, summary, findings, resolved, savings });
-  return { ...report, notes: [...report.notes, ...(await revisionNotes(context, scan))] };
+  const parts = { selection: { span, scopes, filters: {} }, end: scan.at, summary, findings, resolved };
+  const subject = subjectOf(parts);
+  const together = reader.together(context);
+  const savings = loadSavings(together, { from: scan.from, to: scan.at }).then((stored) =>
+    stored.filter(({ scope }) => read.includes(scope)),
+  );
+  const [report, notes, more] = await Promise.all([
+    assembleReport(together, { ...parts, savings }, subject),
+    revisionNotes(together, scan),
+    loadMore(together, subject),
+  ]);
+  return [{ ...report, notes: [...report.notes, ...notes] }, more];
 }
+
+/** The report of a scan that has just ended. It holds no scan id or wall-clock time. */
+export const loadScanReport = async (context: Store, outcome: Outcome): Promise<Report> =>
+  (await loadScanReportWith(context, outcome, async () => null))[0];

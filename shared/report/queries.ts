@@ -155,8 +155,7 @@ export function showbackQuery(
         SUM(c.usd) AS usd, ${keys}
       FROM (${shared}) AS c
       WHERE ${conditions(true)}
-      GROUP BY ${keys}
-      ORDER BY ${keys}`,
+      GROUP BY ${keys}`,
     parameters: { ...parameters, period_from: param.time(span.from), period_to: param.time(span.to) },
     row: Charged.extend(groupShape(groupings)),
   };

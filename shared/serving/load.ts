@@ -1,7 +1,7 @@
 import type { ServingSample } from '../../schemas/samples/serving.ts';
 import type { UnitCost } from '../../schemas/serving.ts';
 import { HOUR } from '../../schemas/time.ts';
-import { groupBy, maxOf, roundKnown } from '../core/lists.ts';
+import { compareText, groupBy, keyOf, maxOf, roundKnown } from '../core/lists.ts';
 import type { Context, State, Statement } from '../core/ports.ts';
 import { floorHour, type Span } from '../core/time.ts';
 import type { Fleet } from '../fleet/fleet.ts';
@@ -46,6 +46,9 @@ export async function loadLatestServing(
   return warehouse.query(samplesQuery('serving', writeIds, floorHour(scan.at - after), scan.at));
 }
 
+const nameOf = ({ project, cluster, namespace, kind, name, server, model }: UnitCost): string =>
+  keyOf(project, cluster, namespace, kind, name, server, model);
+
 /** For the ledger's `entries` within a span, highest cost first. */
 export async function loadUnitCosts({ warehouse, state }: Reader, span: Span, entries: Statement): Promise<UnitCost[]> {
   if (!(await servedSince(state, span.from))) return [];
@@ -53,5 +56,5 @@ export async function loadUnitCosts({ warehouse, state }: Reader, span: Span, en
     Object.entries(row).map(([key, value]) => [key, typeof value === 'number' ? roundKnown(value, 6) : value]);
   return (await warehouse.query(unitCostsQuery(entries)))
     .map((row) => Object.fromEntries(rounded(row)) as UnitCost)
-    .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
+    .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0) || compareText(nameOf(a), nameOf(b)));
 }

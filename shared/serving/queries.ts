@@ -81,8 +81,7 @@ export const unitCostsQuery = (entries: Statement): Query<UnitCost> => ({
   sql: `
     SELECT ${NAMES}, ${UNIT_COSTS}
     FROM (${pricedHours(entries.sql, 'l.part', partWithin('@span_from', '@span_to'), IN_SPAN)}) AS p
-    GROUP BY scope, ${NAMES}
-    ORDER BY scope, ${NAMES}`,
+    GROUP BY scope, ${NAMES}`,
   parameters: entries.parameters,
   row: UnitCost,
 });

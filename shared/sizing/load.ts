@@ -97,21 +97,23 @@ async function loadLoads({ warehouse }: Reader, span: Span, workloads: Workload[
 /** Over this mean load, in percent, utilisation alone shows no replica to spare. */
 const WELL_USED = 50;
 
-const lightlyUsedServices = (recent: SizingFacts['recent']): Workload[] =>
-  [...recent].flatMap(([workload, { mean }]) => {
-    const alone = workload.holdings.every(({ node }) => ['none', 'mig'].includes(node.sample.sharing));
-    const several = (replicaHoldings(workload)?.length ?? 0) > 1;
-    return mean < WELL_USED && alone && several && sharesItsLoad(workload) ? workload : [];
-  });
+function maySpareReplicas(workload: Workload): boolean {
+  const alone = workload.holdings.every(({ node }) => ['none', 'mig'].includes(node.sample.sharing));
+  return alone && (replicaHoldings(workload)?.length ?? 0) > 1 && sharesItsLoad(workload);
+}
 
+const recentSpan = (at: number, { rules }: Settings): Span => ({ from: at - rules['underused-gpu'].after, to: at });
+
+/** For those of some services that may be lightly used. The limit allows for sums that are added in another order. */
 async function loadReplicaLoads(
-  { warehouse }: Reader,
+  { warehouse, settings }: Reader,
   span: Span,
   services: Workload[],
 ): Promise<SizingFacts['replicaLoads']> {
   if (services.length === 0) return new Map();
   const keys = services.map(({ key }) => key);
-  const rows = await warehouse.query(deviceLoadsQuery(span, scopesOf(services), keys));
+  const limit = { mean: WELL_USED + 1e-6, from: recentSpan(span.to, settings).from };
+  const rows = await warehouse.query(deviceLoadsQuery(span, scopesOf(services), keys, limit));
   const hourOf = (line: string) => {
     const [number, ...profiles] = line.split(' ');
     return { hour: floorHour(span.from) + Number(number) * HOUR, profiles };
@@ -185,16 +187,26 @@ export async function loadSizingFacts(
       settings.thresholds,
       settings.rules['oversized-request'].idleAfter,
       settings.rules['stranded-accelerators'].after,
+      settings.rules['underused-gpu'].after,
     ]);
     const parts = groups.map(({ settings, items }) => load({ ...context, settings }, spanOf(settings), items));
     return new Map((await Promise.all(parts)).flatMap((part) => [...part]));
   }
 
-  const recent = await forEach(
-    holders,
-    ({ rules }) => ({ from: at - rules['underused-gpu'].after, to: at }),
-    loadMeasures,
-  );
+  const [recent, history, idleDevices, levels, reservations, replicaLoads] = await Promise.all([
+    forEach(holders, (settings) => recentSpan(at, settings), loadMeasures),
+    forEach(holders, lookback, loadMeasures),
+    forEach(holders, lookback, loadIdleDevices),
+    forEach(pools, lookback, loadPools),
+    loadReservations(context, at, capacity.reservations),
+    forEach(
+      holders.filter(maySpareReplicas),
+      ({ rules }) => ({ from: floorHour(at - Math.max(LOOKBACK, rules['excess-replicas'].after)), to: at }),
+      loadReplicaLoads,
+    ),
+  ]);
+  for (const service of replicaLoads.keys())
+    if ((recent.get(service)?.mean ?? WELL_USED) >= WELL_USED) replicaLoads.delete(service);
   const noteStrain = (all: Map<Workload, Measures>): void => {
     for (const [workload, hours] of serving) {
       const measures = all.get(workload);
@@ -202,20 +214,9 @@ export async function loadSizingFacts(
     }
   };
   noteStrain(recent);
+  noteStrain(history);
   const underused = holders.filter((holder) => usageOf(holder, recent.get(holder), at, settings).is === 'underused');
   const loadsFrom = minOf(eachSettings(settings), (each) => lookbackFrom(at, each)) ?? at;
-  const [history, idleDevices, loads, levels, reservations, replicaLoads] = await Promise.all([
-    forEach(holders, lookback, loadMeasures),
-    forEach(holders, lookback, loadIdleDevices),
-    loadLoads(context, { from: loadsFrom, to: at }, underused),
-    forEach(pools, lookback, loadPools),
-    loadReservations(context, at, capacity.reservations),
-    forEach(
-      lightlyUsedServices(recent),
-      ({ rules }) => ({ from: floorHour(at - Math.max(LOOKBACK, rules['excess-replicas'].after)), to: at }),
-      loadReplicaLoads,
-    ),
-  ]);
-  noteStrain(history);
+  const loads = await loadLoads(context, { from: loadsFrom, to: at }, underused);
   return { recent, history, idleDevices, loads, loadsFrom, replicaLoads, pools: levels, reservations };
 }

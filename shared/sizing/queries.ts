@@ -7,7 +7,7 @@ import type { Query } from '../core/ports.ts';
 import { oneOf, param } from '../core/sql/text.ts';
 import { floorHour, type Span } from '../core/time.ts';
 import { FIVES_PER_HOUR } from '../ledger/minutes.ts';
-import { ledgerWithin } from '../ledger/queries.ts';
+import { ledgerWithin, partWithin } from '../ledger/queries.ts';
 import { rollupsWithin } from '../ledger/rollups/queries.ts';
 import { WorkloadColumns } from '../ledger/use/queries.ts';
 
@@ -87,6 +87,9 @@ export function idleDevicesQuery(
 ): Query<z.infer<typeof IdleDevicesRow>> {
   const ledger = ledgerWithin(span, scopes);
   const own = `${SAMPLED} AND NOT pooled`;
+  const idleLately = `
+    SELECT DISTINCT node AS idle_node FROM (${ledger.sql}) AS l
+    WHERE hour >= @lately_hour AND ends_at > @lately AND ${HELD} AND ${own} AND IFNULL(peak < @idle, TRUE)`;
   return {
     sql: `
       SELECT ${HOLDER}, node, COUNT(${when('unused', '1')}) AS devices, COUNT(*) - COUNT(${when('unused', '1')}) AS others
@@ -94,8 +97,8 @@ export function idleDevicesQuery(
         SELECT ${HOLDER}, node, device,
           MAX(peak) < @idle AND ${hoursWhen(`${own} AND ends_at > @idle_from`)} >= @enough_hours
             AND MIN(${when(own, 'starts_at')}) <= @idle_from AND MAX(${when(own, 'ends_at')}) > @lately AS unused
-        FROM (${ledger.sql}) AS l
-        WHERE ${HELD} AND node IS NOT NULL AND device IS NOT NULL
+        FROM (${ledger.sql}) AS l JOIN (${idleLately}) AS q ON idle_node = node
+        WHERE ${HELD} AND device IS NOT NULL
         GROUP BY ${HOLDER}, node, device
         HAVING MAX(ends_at) > @lately
       ) AS d
@@ -105,6 +108,7 @@ export function idleDevicesQuery(
       ...ledger.parameters,
       idle: param.real(limits.idle),
       idle_from: param.time(idleFrom),
+      lately_hour: param.time(floorHour(span.to - HOUR)),
       enough_hours: param.real((((span.to - idleFrom) / HOUR) * limits.coverage) / 100),
       lately: param.time(span.to - HOUR),
     },
@@ -146,9 +150,30 @@ export function loadsQuery(span: Span, scopes: string[], holders: string[]): Que
   };
 }
 
-/** For each workload, a line for each hour: its number from the span's first, and the profile of each device. */
-export function deviceLoadsQuery(span: Span, scopes: string[], holders: string[]): Query<z.infer<typeof LoadsRow>> {
-  const ledger = ledgerWithin(span, scopes);
+/** A mean load, in percent, and since when it is measured. */
+export interface LoadLimit {
+  mean: number;
+  from: number;
+}
+
+/**
+ * For those of some holders whose load is within a limit, a line for each hour: its number from the span's first, and the
+ * profile of each device.
+ */
+export function deviceLoadsQuery(
+  span: Span,
+  scopes: string[],
+  holders: string[],
+  limit: LoadLimit,
+): Query<z.infer<typeof LoadsRow>> {
+  const reach = { from: Math.min(span.from, limit.from), to: span.to };
+  const ledger = ledgerWithin(reach, scopes);
+  const lately = `hours * ${partWithin('@limit_from', '@span_to')}`;
+  const light = `
+    SELECT DISTINCT ${HOLDER_KEY} AS light_key FROM (${rollupsWithin(reach, scopes).sql}) AS l
+    WHERE ${HELD} AND ${SAMPLED} AND ends_at > @limit_from
+    GROUP BY ${HOLDER}, model
+    HAVING SUM(mean * ${lately}) <= @limit_mean * SUM(${lately}) AND ${oneOf(`(${HOLDER_KEY})`, 'holders')}`;
   return {
     sql: `
       SELECT ${HOLDER}, model,
@@ -157,13 +182,19 @@ export function deviceLoadsQuery(span: Span, scopes: string[], holders: string[]
         SELECT ${HOLDER}, model, hour, STRING_AGG(profile, ' ' ORDER BY profile) AS profiles
         FROM (
           SELECT DISTINCT ${HOLDER}, model, hour, node, device, profile
-          FROM (${ledger.sql}) AS l
-          WHERE ${HELD} AND profile IS NOT NULL AND ${oneOf(`(${HOLDER_KEY})`, 'holders')}
+          FROM (${ledger.sql}) AS l JOIN (${light}) AS q ON light_key = ${HOLDER_KEY}
+          WHERE ${HELD} AND profile IS NOT NULL AND ends_at > @loads_from
         ) AS d
         GROUP BY ${HOLDER}, model, hour
       ) AS h
       GROUP BY ${HOLDER}, model`,
-    parameters: loadsQuery(span, scopes, holders).parameters,
+    parameters: {
+      ...loadsQuery(reach, scopes, holders).parameters,
+      origin: param.whole(floorHour(span.from)),
+      loads_from: param.time(span.from),
+      limit_mean: param.real(limit.mean),
+      limit_from: param.time(limit.from),
+    },
     row: LoadsRow,
   };
 }

@@ -46,8 +46,8 @@ test('series from Prometheus are stored but not billed', () => {
 });
 
 test.each([
-  [1000, 6.29],
-  [100_000, 326],
+  [1000, 4.29],
+  [100_000, 198],
 ])(
   'for %i accelerators it is within 5%% of the $%d that the benchmark counts, apart from functions',
   (accelerators, usd) => {

@@ -1,9 +1,10 @@
+import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { flag, nested, real, text, time } from '../../schemas/columns.ts';
 import { openDatabase } from '../../shared/adapters/duckdb/database.ts';
 import { oneOf, param } from '../../shared/core/sql/text.ts';
-import { askingTogether } from '../../shared/core/sql/together.ts';
+import { askingTogether, notingReads } from '../../shared/core/sql/together.ts';
 
 async function open() {
   const { warehouse, close } = await openDatabase(':memory:');
@@ -36,6 +37,16 @@ test('queries asked at one moment are one statement, and each gets the rows that
     [{ name: 'b "c"', literal: '@wanted' }],
   ]);
   expect(answers).toEqual(await Promise.all(queries.map((query) => warehouse.query(query))));
+});
+
+test('a query that waits for a read of the state is in the same statement', async () => {
+  const { warehouse, statements } = await open();
+  const reads = new Set();
+  const state = notingReads({ get: () => setTimeout(20, null) }, reads);
+  const together = askingTogether({ query: (one) => statements.push(one) && warehouse.query(one) }, reads);
+  const late = async () => (await state.get('a')) ?? (await state.get('b')) ?? together.query(names(['a']));
+  expect((await Promise.all([together.query(mixed), late()])).flat()).toHaveLength(2);
+  expect(statements).toHaveLength(1);
 });
 
 test('a statement that fails rejects all its queries, and no later one', async () => {

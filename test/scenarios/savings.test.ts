@@ -64,6 +64,26 @@ describe('a saving is checked against the ledger', () => {
     expect(savings).toMatchObject([{ status: 'partly_saved', afterUsdPerHour: 1.5, savedUsdPerMonth: 365 }]);
   });
 
+  test('so is what later runs of a Job cost there', async () => {
+    const advice = finding({ rule: 'spot-candidate', subject: { name: 'train', workloadKind: 'Job' } });
+    const run = (workload) => ({ workloadKind: 'Job', workload });
+    const { savings } = await check(
+      [advice],
+      [...entries(0, 24, run('train-x7k2q')), ...entries(24, 49, { ...run('train-b9d4z'), pool: 'new', usd: 1.5 })],
+    );
+    expect(savings).toMatchObject([{ status: 'partly_saved', afterUsdPerHour: 1.5, savedUsdPerMonth: 365 }]);
+  });
+
+  test('a check that says nothing new is not stored again', async () => {
+    const { store } = await check([idle], idleDay);
+    await store.scan(50, [resolved(poolFinding({ pools: ['other'] }), 49)]);
+    expect(await store.rows('SELECT name, status FROM saving_checks ORDER BY checked_at')).toEqual([
+      { name: idle.subject.name, status: 'checking' },
+      { name: idle.subject.name, status: 'saved' },
+      { name: 'gpu', status: 'checking' },
+    ]);
+  });
+
   test('stopping one run saves an amount once', async () => {
     const run = finding({ basis: 'one-off', usdPerHour: 2, usdPerMonth: 20, cashUsdPerMonth: 20 });
     expect((await check([run], idleDay)).savings).toMatchObject([

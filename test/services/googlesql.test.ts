@@ -21,7 +21,7 @@ import { defaultSettings } from '../../shared/core/settings.ts';
 import { deviceWorkQuery } from '../../shared/disruption/activity-queries.ts';
 import { staysQuery } from '../../shared/disruption/queries.ts';
 import { lastStatesQuery } from '../../shared/findings/queries.ts';
-import { poolWorkloadsQuery } from '../../shared/findings/savings/queries.ts';
+import { hourlyCostsQuery, poolWorkloadsQuery } from '../../shared/findings/savings/queries.ts';
 import { baseNamesQuery } from '../../shared/ledger/past/queries.ts';
 import { occupancyQuery, revisedQuery, sampledNodesQuery, tracesQuery } from '../../shared/ledger/queries.ts';
 import { workloadNamesQuery } from '../../shared/report/explain/queries.ts';
@@ -42,6 +42,7 @@ async function rareQueries(warehouse, span) {
   return [
     lastStatesQuery({ ids: await all('finding_id', 'finding_states'), advancedOnly: true }, span),
     poolWorkloadsQuery(span, await all('pool', 'ledger')),
+    hourlyCostsQuery(span, { workloads: ['train'], pools: (await all('pool', 'ledger')).slice(0, 1) }),
     staysQuery(span, await all('scope', 'ledger'), await all('node', 'ledger')),
     deviceWorkQuery(
       { from: span.to - HOUR, to: span.to },
@@ -121,6 +122,7 @@ async function thinnedTables() {
   for (const { name } of TABLES.filter(({ partitionBy }) => partitionBy === 'hour')) {
     await onDuckDb({ sql: `DELETE FROM ${name} WHERE EXTRACT(HOUR FROM hour) NOT IN (23, 0)` }, 1);
   }
+  await onDuckDb({ sql: 'DELETE FROM ledger_packed WHERE rowid % 48 > 0' }, 1);
   const withRows = async (table) => ({
     ...table,
     rows: await onDuckDb({ sql: `SELECT * FROM ${table.name}` }, table.column.length),
@@ -138,9 +140,15 @@ const sent = cloud.bigquery.callsTo('jobs.query').map(({ body }) => {
 /** Sums in another order differ in their last digits. Scaling by π keeps round amounts off the rounding boundaries. */
 const roughly = (value) => (Math.abs(value) < 1e-9 ? 0 : Number((value * Math.PI).toPrecision(9)) / Math.PI);
 
+/** The engines write the numbers of a packed list differently, and must read back the same ones. */
+const exactly = (cell) =>
+  typeof cell === 'string' && /^[\d .e+-]+$/.test(cell)
+    ? cell.split(' ').map((one) => one && String(Number(one)))
+    : cell;
+
 function comparable(rows, columns) {
   const cellOf = (cell, index) =>
-    cell !== null && columns[index].type.typeKind === 'TYPE_DOUBLE' ? roughly(cell) : cell;
+    cell !== null && columns[index].type.typeKind === 'TYPE_DOUBLE' ? roughly(cell) : exactly(cell);
   return rows.map((cells) => JSON.stringify(cells.map(cellOf))).sort(compareText);
 }
 

@@ -25,6 +25,8 @@ export const GOOGLESQL_SETUP = [
   'CREATE OR REPLACE MACRO unix_seconds(t) AS CAST(floor(epoch(t)) AS BIGINT)',
   'CREATE OR REPLACE MACRO unix_micros(t) AS epoch_us(t)',
   'CREATE OR REPLACE MACRO timestamp_seconds(s) AS to_timestamp(s)',
+  'CREATE OR REPLACE MACRO timestamp_micros(m) AS make_timestamptz(m)',
+  'CREATE OR REPLACE MACRO ordinal(n) AS n',
   'CREATE OR REPLACE MACRO timestamp_sub(t, i) AS t - i',
   'CREATE OR REPLACE MACRO timestamp_add(t, i) AS t + i',
   'CREATE OR REPLACE MACRO date_sub(d, i) AS CAST(d - i AS DATE)',
@@ -45,12 +47,16 @@ export const DUCKDB_TYPES: Record<ColumnType, DuckDBType> = {
   TIMESTAMP: TIMESTAMPTZ,
 };
 
-/** Turns `@name` into `$name`, and `IN UNNEST(@name)` into a subquery, outside string literals. */
+const NUMBERS = /\bUNNEST\(GENERATE_ARRAY\((\d+, \d+)\)\) AS (\w+)/g;
+
+/** Turns `@name` into `$name` and `IN UNNEST(@name)` into a subquery, outside string literals, and names a series' column. */
 export const toDuckDbSql = (sql: string): string =>
-  sql.replace(/'[^']*'|\bIN UNNEST\(@(\w+)\)|@(\w+)/g, (match, list?: string, name?: string) => {
-    if (list) return `IN (SELECT * FROM UNNEST($${list}))`;
-    return name ? `$${name}` : match;
-  });
+  sql
+    .replace(NUMBERS, 'generate_series($1) AS numbers($2)')
+    .replace(/'[^']*'|\bIN UNNEST\(@(\w+)\)|@(\w+)/g, (match, list?: string, name?: string) => {
+      if (list) return `IN (SELECT * FROM UNNEST($${list}))`;
+      return name ? `$${name}` : match;
+    });
 
 const microsOf = (seconds: number): bigint => BigInt(Math.round(seconds * 1e6));
 

@@ -9,7 +9,7 @@ import { unique } from '../../core/lists.ts';
 import type { Context } from '../../core/ports.ts';
 import { formatTime } from '../../core/time.ts';
 import { count } from '../../core/words.ts';
-import { resolutionsQuery } from '../../findings/queries.ts';
+import { loadResolutions } from '../../findings/load-resolutions.ts';
 import { loadSavings } from '../../findings/savings/store.ts';
 import { loadDigestSummary } from '../../report/load-digest.ts';
 import { type BudgetStanding, loadBudgets, loadTeamWeek } from '../../report/load-spend.ts';
@@ -123,7 +123,7 @@ async function loadConfirmedSavings(context: Context<'warehouse'>, at: number): 
   const confirmed = (await loadSavings(context, span)).filter(isConfirmed);
   if (confirmed.length === 0) return [];
   const fixed = new Set(
-    (await context.warehouse.query(resolutionsQuery(span)))
+    (await loadResolutions(context.warehouse, span))
       .filter(({ detail }) => detail.resolution === 'fixed')
       .map(({ detail, resolvedAt }) => savingKey({ findingId: detail.id, resolvedAt: formatTime(resolvedAt) })),
   );

@@ -70,7 +70,7 @@ const ASSUMED = {
   /** With its part of the rollups and the findings, as is the next. */
   ledgerRowBytes: 535,
   /** What a scan's queries read for each ledger row in its window. */
-  queriedRowBytes: 1100,
+  queriedRowBytes: 180,
   rollupsPerLedgerRow: 0.25,
   /** Of Nodes, Pods, workloads and findings, in each scan. */
   otherRowsPerAccelerator: 0.7,
@@ -80,7 +80,7 @@ const ASSUMED = {
   requestsPerScan: 8,
   secondsPerRequest: 0.5,
   /** Tables in queries that are billed for the least amount. */
-  smallReadsPerScan: 64,
+  smallReadsPerScan: 47,
 };
 
 /** The usual number of series for each accelerator, where they have not been counted. */

@@ -4,6 +4,7 @@ import { SavingCheck } from '../../../schemas/savings.ts';
 import type { Query } from '../../core/ports.ts';
 import { oneOf, param, type View } from '../../core/sql/text.ts';
 import type { Span } from '../../core/time.ts';
+import { RUN_SUFFIX, runsName } from '../../fleet/keys.ts';
 import { currentRevisions } from '../../ledger/queries.ts';
 import { rollupsWithin } from '../../ledger/rollups/queries.ts';
 import { WorkloadColumns } from '../../ledger/use/queries.ts';
@@ -33,9 +34,9 @@ export const savingsView: View = {
 
 const SavingRow = SavingCheck.extend({ cameBackAt: time().nullable() });
 
-/** The findings that resolved in a span, as they stood at its end. The largest promise comes first. */
+/** The findings that resolved in a span, as they stood at its end. */
 export const savingsQuery = (span: Span): Query<z.infer<typeof SavingRow>> => ({
-  sql: `SELECT * FROM (${latestChecks(BOUNDED)}) AS c ORDER BY promised_usd_per_month DESC, finding_id, resolved_at`,
+  sql: latestChecks(BOUNDED),
   parameters: bounds(span),
   row: SavingRow,
 });
@@ -83,33 +84,37 @@ const HourlyCost = z.object({
 });
 export type HourlyCost = z.infer<typeof HourlyCost>;
 
-/** Whose costs to keep apart from their pool's: some workloads everywhere, and others once they are outside some pools. */
+/** Whose costs to keep apart from their pool's: what may be a run of some workloads, and what ran in some pools once it is elsewhere. */
 export interface Followed {
   workloads: string[];
-  poolWorkloads: string[];
   pools: string[];
 }
 
 /** The cost of each pool in each hour, and the part of it that is not known to be work. */
-export function hourlyCostsQuery(span: Span, { workloads, poolWorkloads, pools }: Followed): Query<HourlyCost> {
+export function hourlyCostsQuery(span: Span, { workloads, pools }: Followed): Query<HourlyCost> {
   const { sql, parameters } = rollupsWithin(span, null);
-  const followed = `${oneOf('l.workload', 'workloads')} OR (${oneOf('l.workload', 'pool_workloads')} AND NOT ${oneOf('l.pool', 'pools')})`;
+  const isRun = oneOf('REGEXP_REPLACE(l.workload, @run_name, @runs_name)', 'workloads');
+  const inPools = `SELECT DISTINCT workload AS in_pools FROM (${sql}) AS l WHERE ${oneOf('pool', 'pools')}`;
+  const [followed, join] =
+    pools.length > 0
+      ? [
+          `${isRun} OR (in_pools IS NOT NULL AND NOT ${oneOf('pool', 'pools')})`,
+          `LEFT JOIN (${inPools}) AS p ON in_pools = workload`,
+        ]
+      : [isRun, ''];
   return {
     sql: `
-      SELECT scope, project, pool, model, hour, reserved, namespace, workload_kind, workload,
+      SELECT scope, project, pool, model, hour, state = 'reserved_unused' AS reserved,
+        ${['namespace', 'workload_kind', 'workload'].map((name) => `IF(followed, ${name}, NULL) AS own_${name}`).join(', ')},
         SUM(c.usd) AS usd, SUM(IF(state IN ('busy', 'underused'), 0, c.usd)) AS unworked_usd
-      FROM (
-        SELECT scope, project, pool, model, hour, state, usd, state = 'reserved_unused' AS reserved,
-          ${['namespace', 'workload_kind', 'workload'].map((name) => `IF(${followed}, l.${name}, NULL) AS ${name}`).join(', ')}
-        FROM (${sql}) AS l
-        WHERE usd IS NOT NULL
-      ) AS c
-      GROUP BY scope, project, pool, model, hour, reserved, namespace, workload_kind, workload`,
+      FROM (SELECT *, ${followed} AS followed FROM (${sql}) AS l ${join} WHERE usd IS NOT NULL) AS c
+      GROUP BY scope, project, pool, model, hour, reserved, own_namespace, own_workload_kind, own_workload`,
     parameters: {
       ...parameters,
-      workloads: param.texts(workloads),
-      pool_workloads: param.texts(poolWorkloads),
+      workloads: param.texts(workloads.map((name) => runsName(null, name))),
       pools: param.texts(pools),
+      run_name: param.text(`(.)${RUN_SUFFIX}`),
+      runs_name: param.text('\\1'),
     },
     row: HourlyCost,
   };

@@ -1,15 +1,15 @@
 import type { TrackedFinding } from '../../../schemas/finding.ts';
-import type { Saving } from '../../../schemas/savings.ts';
+import type { Saving, SavingCheck } from '../../../schemas/savings.ts';
 import type { Scan } from '../../../schemas/scan.ts';
 import { savingChecks } from '../../../schemas/tables/reports.ts';
 import { DAY } from '../../../schemas/time.ts';
-import { groupBy, keyOf, minOf, unique } from '../../core/lists.ts';
-import type { Context, Warehouse } from '../../core/ports.ts';
+import { compareText, groupBy, keyOf, minOf, unique } from '../../core/lists.ts';
+import type { Context } from '../../core/ports.ts';
 import { askingTogether } from '../../core/sql/together.ts';
 import { formatTime, type Span, secondsOf } from '../../core/time.ts';
-import { runsKey } from '../../fleet/keys.ts';
-import { trustingRollups } from '../../ledger/rollups/load.ts';
-import { type Resolved, resolutionsQuery } from '../queries.ts';
+import { LedgerReader } from '../../ledger/load-reader.ts';
+import { loadResolutions } from '../load-resolutions.ts';
+import type { Resolved } from '../queries.ts';
 import { runsKeyOfSubject } from '../subjects.ts';
 import { baselineOf, CHECKED_FOR, checkSavings, LAST_STAGE, type LedgerFacts, stageOf } from './check.ts';
 import { hourlyCostsQuery, poolWorkloadsQuery, savingsQuery, wholeHoursQuery } from './queries.ts';
@@ -17,49 +17,47 @@ import { hourlyCostsQuery, poolWorkloadsQuery, savingsQuery, wholeHoursQuery } f
 /** So that a fleet that is scanned once a week or fortnight still gets its last check. */
 const LAST_CHECK_WITHIN = 8 * DAY;
 
+/** How far before a scan the hours lie that its checks compare, unless a pattern ended long before it was resolved. */
+export const SAVINGS_REACH = CHECKED_FOR + LAST_CHECK_WITHIN + 8 * DAY;
+
 const CAME_BACK = { status: 'came_back', freedUsdPerMonth: 0, savedUsdPerMonth: 0 } as const;
 
 const isIdleness = ({ rule, usdPerMonth }: TrackedFinding): boolean =>
   (rule === 'idle-accelerator' || rule === 'recurring-idle') && usdPerMonth !== 0;
 
-async function loadLedgerFacts(warehouse: Warehouse, due: Resolved[], span: Span): Promise<LedgerFacts> {
-  const together = await trustingRollups(askingTogether(warehouse), span.from);
+async function loadLedgerFacts(context: Context<'warehouse'>, due: Resolved[], span: Span): Promise<LedgerFacts> {
+  const { warehouse } = (await LedgerReader.over(context, span)).together(context);
   const named = (kind: string): string[] =>
     unique(due.flatMap(({ detail: { subject } }) => (subject.kind === kind ? subject.name : [])));
   const pools = named('pool');
-  const holding = named('workload').length > 0 ? unique(due.flatMap(({ detail }) => detail.pools)) : [];
-  const asked = unique([...pools, ...holding]);
-  const holders = asked.length > 0 ? await together.query(poolWorkloadsQuery(span, asked)) : [];
-  const poolWorkloads = holders.filter(({ pool }) => pools.includes(pool));
-  const subjects = new Set(due.map(({ detail }) => runsKeyOfSubject(detail)));
-  const workloads = unique([
-    ...named('workload'),
-    ...holders.flatMap((holder) =>
-      holding.includes(holder.pool) && subjects.has(runsKey(holder)) ? holder.workload : [],
-    ),
-  ]);
-  const followed = { workloads, poolWorkloads: unique(poolWorkloads.map(({ workload }) => workload)), pools };
-  const [costs, wholeHours] = await Promise.all([
-    together.query(hourlyCostsQuery(span, followed)),
-    together.query(wholeHoursQuery(span)),
+  const [costs, poolWorkloads, wholeHours] = await Promise.all([
+    warehouse.query(hourlyCostsQuery(span, { workloads: named('workload'), pools })),
+    pools.length > 0 ? warehouse.query(poolWorkloadsQuery(span, pools)) : [],
+    warehouse.query(wholeHoursQuery(span)),
   ]);
   return { costs, poolWorkloads, wholeHours };
 }
 
+/** Whether a check says what the last one did, at the same stage. */
+const repeats = ({ checkedAt, ...check }: SavingCheck, last: SavingCheck | undefined): boolean =>
+  last !== undefined &&
+  stageOf(check, checkedAt) === stageOf(last, last.checkedAt) &&
+  Object.entries(check).every(([key, value]) => last[key as keyof SavingCheck] === value);
+
 /** Checks the savings of the findings that were fixed lately. Call it once the scan's ledger and findings are stored. */
 export async function storeSavingChecks(
-  { warehouse }: Context<'warehouse'>,
+  context: Context<'warehouse'>,
   scan: Scan,
   open: readonly TrackedFinding[],
 ): Promise<void> {
   const recent = { from: scan.at - CHECKED_FOR - LAST_CHECK_WITHIN, to: scan.at };
-  const all = (await warehouse.query(resolutionsQuery(recent))).filter(
-    ({ detail }) => detail.resolution === 'fixed' && detail.usdPerMonth !== 0,
-  );
-  if (all.length === 0) return;
-  const checked = new Map(
-    (await warehouse.query(savingsQuery(recent))).map((row) => [keyOf(row.findingId, row.resolvedAt), row]),
-  );
+  const together = askingTogether(context.warehouse);
+  const [resolved, stored] = await Promise.all([
+    loadResolutions(together, recent),
+    together.query(savingsQuery(recent)),
+  ]);
+  const all = resolved.filter(({ detail }) => detail.resolution === 'fixed' && detail.usdPerMonth !== 0);
+  const checked = new Map(stored.map((row) => [keyOf(row.findingId, row.resolvedAt), row]));
   const lastCheck = ({ detail, resolvedAt }: Resolved) => checked.get(keyOf(detail.id, resolvedAt));
   const checkedStage = (fixed: Resolved): number => {
     const last = lastCheck(fixed);
@@ -79,16 +77,24 @@ export async function storeSavingChecks(
   const from = minOf(due, ({ detail }) => baselineOf(detail).from);
   if (from === null || !due.some(hasNews)) return;
 
-  const checks = checkSavings(due, await loadLedgerFacts(warehouse, due, { from, to: scan.at }), scan.at);
-  await warehouse.append(
+  const checks = checkSavings(due, await loadLedgerFacts(context, due, { from, to: scan.at }), scan.at);
+  await context.warehouse.append(
     savingChecks,
-    checks.map((check, index) => ({ ...check, ...(isBack(due[index]) && CAME_BACK), scanStartedAt: scan.startedAt })),
+    checks
+      .map((check, index) => ({ ...check, ...(isBack(due[index]) && CAME_BACK) }))
+      .filter((check) => !repeats(check, checked.get(keyOf(check.findingId, check.resolvedAt))))
+      .map((check) => ({ ...check, scanStartedAt: scan.startedAt })),
   );
 }
 
-/** The findings that resolved in a span, with their checks as they stood at its end. */
+/** The findings that resolved in a span, with their checks as they stood at its end. The largest promise comes first. */
 export async function loadSavings({ warehouse }: Context<'warehouse'>, span: Span): Promise<Saving[]> {
-  const rows = await warehouse.query(savingsQuery(span));
+  const rows = (await warehouse.query(savingsQuery(span))).sort(
+    (a, b) =>
+      (b.promisedUsdPerMonth ?? -1) - (a.promisedUsdPerMonth ?? -1) ||
+      compareText(a.findingId, b.findingId) ||
+      a.resolvedAt - b.resolvedAt,
+  );
   return rows.map(({ checkedAt: _, resolvedAt, cameBackAt, ...fields }) => ({
     ...fields,
     resolvedAt: formatTime(resolvedAt),

@@ -67,14 +67,20 @@ export const withoutFallback = <Row>(query: Query<Row>): Query<Row> => ({
   sql: FALLBACKS.reduce((sql, fallback) => sql.replaceAll(fallback, ''), query.sql),
 });
 
-/** The newest of the revisions that count and have no rollup, from a time on. */
-export const unrolledHoursQuery = (from: number, most: number): Query<StoredHour> => ({
+/** The same query with no filter on the rollups' own scopes. They still count only with a revision of the scopes asked for. */
+export const withoutScopeFilter = <Row>(query: Query<Row>): Query<Row> => ({
+  ...query,
+  sql: query.sql.replaceAll(` AND ${oneOf('s.scope', 'scopes')}`, ''),
+});
+
+/** The newest of the revisions that count and have no rollup. */
+export const unrolledHoursQuery = (most: number): Query<StoredHour> => ({
   sql: `
-    SELECT * FROM (${currentRevisions('hour >= @first_hour')}) AS r
+    SELECT * FROM (${currentRevisions('TRUE')}) AS r
     WHERE rollup_id IS NULL
     ORDER BY hour DESC, scope
     LIMIT ${most}`,
-  parameters: { first_hour: param.time(from) },
+  parameters: {},
   row: StoredHour,
 });
 

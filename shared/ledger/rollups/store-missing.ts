@@ -41,7 +41,7 @@ export async function storeMissingRollups(
   stopAt: number,
 ): Promise<void> {
   if (await allRolledUp(state).get()) return;
-  const missing = await warehouse.query(unrolledHoursQuery(0, MOST_REVISIONS));
+  const missing = await warehouse.query(unrolledHoursQuery(MOST_REVISIONS));
   if (missing.length === 0) await allRolledUp(state).update(() => true);
   for (const batch of batchesOf(missing)) {
     if (clock.now() > stopAt) return;

@@ -1,5 +1,5 @@
 import { HOUR } from '../../../schemas/time.ts';
-import { maxOf, unique } from '../../core/lists.ts';
+import { maxOf } from '../../core/lists.ts';
 import type { Context } from '../../core/ports.ts';
 import type { Span } from '../../core/time.ts';
 import type { Fleet, Pool, Workload } from '../../fleet/fleet.ts';
@@ -18,26 +18,18 @@ async function loadWorkloadUse(
   const { after, serviceAfter, serviceLookback } = rules['idle-accelerator'];
   const last = (seconds: number): Span => ({ from: until - seconds, to: until });
   const scopes = scopesOf(workloads);
-  const keys = new Set(workloads.map(({ key }) => key));
-
-  const rows = await warehouse.query(recentUseQuery(last(after), scopes, thresholds));
-  const recent = rows.filter((row) => keys.has(workloadKey(row)));
-  // Only workloads that have been quiet lately are worth a look at the whole week.
-  const names = unique(
-    recent
-      .filter(({ lastWorkAt, sampledHours }) => sampledHours > 0 && (lastWorkAt ?? 0) <= last(after).from)
-      .map(({ workload }) => workload),
-  );
   const week = last(Math.max(after, serviceAfter, serviceLookback));
-  const quiet =
-    names.length > 0 ? await warehouse.query(quietQuery(week, last(serviceAfter).from, scopes, names, thresholds)) : [];
-
+  const [recent, quiet] = await Promise.all([
+    warehouse.query(recentUseQuery(last(after), scopes, thresholds)),
+    warehouse.query(quietQuery(week, last(after).from, last(serviceAfter).from, scopes, thresholds)),
+  ]);
   const recentByKey = new Map(recent.map((row) => [workloadKey(row), row]));
   const quietByKey = new Map(quiet.map((row) => [workloadKey(row), row]));
   return workloads.flatMap((workload): [Workload, WorkloadUsage][] => {
     const short = recentByKey.get(workload.key);
-    const long = quietByKey.get(workload.key);
     if (!short) return [];
+    const isQuiet = short.sampledHours > 0 && (short.lastWorkAt ?? 0) <= last(after).from;
+    const long = isQuiet ? quietByKey.get(workload.key) : undefined;
     const usage = {
       lastWorkAt: long?.lastWorkAt ?? short.lastWorkAt,
       quietSince: long?.quietSince ?? null,

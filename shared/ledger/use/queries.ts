@@ -3,8 +3,8 @@ import { flag, real, text, time } from '../../../schemas/columns.ts';
 import type { Thresholds } from '../../../schemas/settings/index.ts';
 import { HOUR } from '../../../schemas/time.ts';
 import type { Query } from '../../core/ports.ts';
-import { oneOf, param } from '../../core/sql/text.ts';
-import type { Span } from '../../core/time.ts';
+import { param } from '../../core/sql/text.ts';
+import { floorHour, type Span } from '../../core/time.ts';
 import { ledgerWithin, partWithin } from '../queries.ts';
 
 /** The columns that name a workload. */
@@ -66,16 +66,21 @@ const Quiet = WorkloadColumns.extend({
   covered: real(),
 });
 
-/** For workloads with these names, their time since they last worked, and their coverage since `longFrom`. */
+/** For workloads with the name of one that has shown no work since `shortFrom`, their time since they last worked, and their coverage since `longFrom`. */
 export function quietQuery(
   span: Span,
+  shortFrom: number,
   longFrom: number,
   scopes: string[],
-  names: string[],
   thresholds: Thresholds,
 ): Query<z.infer<typeof Quiet>> {
   const entries = ledgerWithin(span, scopes);
   const idle = 'peak < @idle AND ends_at > quiet_from';
+  const names = `
+    SELECT DISTINCT workload AS quiet_name FROM (${entries.sql}) AS l
+    WHERE held AND hour >= @short_hour AND ends_at > @short_from
+    GROUP BY ${WORKLOAD}
+    HAVING COUNT(measure) > 0 AND IFNULL(MAX(${WORK_ENDS}) <= @short_from, TRUE)`;
   return {
     sql: `
       SELECT ${WORKLOAD}, MAX(worked), MIN(quiet_since), MIN(idle_since), SUM(idle_hours), SUM(idle_usd), ${COVERED}
@@ -91,15 +96,16 @@ export function quietQuery(
           SELECT ${WORKLOAD}, node, device, starts_at, ends_at, measure, peak, hours, usd, accelerators,
             ${WORK_ENDS} AS work_ends,
             GREATEST(@span_from, IFNULL(MAX(${WORK_ENDS}) OVER (PARTITION BY ${WORKLOAD}), @span_from)) AS quiet_from
-          FROM (${entries.sql})
-          WHERE held AND ${oneOf('workload', 'names')}
+          FROM (${entries.sql}) AS l JOIN (${names}) AS q ON quiet_name = workload
+          WHERE held
         )
         GROUP BY ${WORKLOAD}, node, device
       )
       GROUP BY ${WORKLOAD}`,
     parameters: {
       ...entries.parameters,
-      names: param.texts(names),
+      short_hour: param.time(floorHour(shortFrom)),
+      short_from: param.time(shortFrom),
       long_from: param.time(longFrom),
       idle: param.real(thresholds.idle),
       enough_hours: param.real(enoughHours(span.to - longFrom, thresholds)),

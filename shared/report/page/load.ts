@@ -1,10 +1,10 @@
 import type { Subject } from '../../../schemas/finding.ts';
-import type { Report } from '../../../schemas/report.ts';
 import { groupBy } from '../../core/lists.ts';
 import type { Context, Warehouse } from '../../core/ports.ts';
 import { clusterScope, projectScope } from '../../core/scope.ts';
 import { secondsOf } from '../../core/time.ts';
 import { foldFindings } from '../../findings/fold.ts';
+import type { ReportSubject } from '../load.ts';
 import { loadCharged } from '../load-spend.ts';
 import { loadTrend } from '../load-trend.ts';
 import { groupAmountsQuery, type Selection } from '../queries.ts';
@@ -35,21 +35,26 @@ async function loadUsage(warehouse: Warehouse, whole: Selection, subjects: Subje
   const axis = axisFor(whole.span, MOST_STEPS.finding);
   const wanted = subjects.map(seriesOf);
   const usage: ChartData['findings']['usage'] = wanted.map(() => null);
-  for (const [kind, group] of groupBy([...wanted.entries()], ([, series]) => series?.kind)) {
-    if (!kind) continue;
+  const kinds = [...groupBy([...wanted.entries()], ([, series]) => series?.kind)].map(async ([kind, group]) => {
+    if (!kind) return;
     const names = group.flatMap(([, series]) => series?.name ?? []);
     const rows = groupBy(await warehouse.query(stepsQuery(whole, axis.step, kind, names)), ({ series }) => series);
     for (const [index, series] of group) {
       const own = series && rows.get(series.name);
       if (own) usage[index] = usageOf(axis, own);
     }
-  }
+  });
+  await Promise.all(kinds);
   return { axis, usage };
 }
 
 async function loadHeatMap(warehouse: Warehouse, selection: Selection): Promise<HeatMap> {
   const axis = axisFor(selection.span, MOST_STEPS.heat);
-  return heatMapOf(axis, await warehouse.query(wastefulNodesQuery(selection, axis.step, MOST_ROWS)));
+  const steps = await warehouse.query(wastefulNodesQuery(selection, axis.step, MOST_ROWS));
+  return heatMapOf(
+    axis,
+    steps.sort((a, b) => a.turn - b.turn),
+  );
 }
 
 export interface PageOptions {
@@ -62,7 +67,7 @@ export interface PageOptions {
 /** What the page shows beyond the report itself, from the same part of the ledger. */
 export async function loadPageData(
   context: Context<'warehouse' | 'state'>,
-  report: Report,
+  report: ReportSubject,
   { top = Infinity, trend = false }: PageOptions = {},
 ): Promise<PageData> {
   const { warehouse, settings } = context;
@@ -70,23 +75,25 @@ export async function loadPageData(
   const selection = { span, scopes: report.ledgerScopes, filters: report.filters };
 
   const axis = axisFor(span, MOST_STEPS.ledger);
-  const steps = await warehouse.query(stepsQuery(selection, axis.step, 'all', ['']));
-  const usd = stackOf(axis, steps, (step) => step.usd ?? 0);
-  const ledger = { axis, usd, accelerators: stackOf(axis, steps, ({ hours }) => hours) };
-
   const subjects = foldFindings(report.findings)
     .slice(0, Math.min(top, MOST_FINDINGS))
     .map(({ lead }) => lead.subject);
-  const findings = await loadUsage(warehouse, { ...selection, filters: {} }, subjects);
-  const amounts = await warehouse.query(groupAmountsQuery(selection, ['team']));
-  const charged = await loadCharged(context, selection, ['team']);
-  const charges = charged.toSorted((a, b) => (b.usd ?? -1) - (a.usd ?? -1));
   const hasTrend = trend || (settings.budgets.length > 0 && Object.keys(report.filters).length === 0);
+  const [steps, findings, heat, amounts, charged, trendData] = await Promise.all([
+    warehouse.query(stepsQuery(selection, axis.step, 'all', [''])),
+    loadUsage(warehouse, { ...selection, filters: {} }, subjects),
+    loadHeatMap(warehouse, selection),
+    warehouse.query(groupAmountsQuery(selection, ['team'])),
+    loadCharged(context, selection, ['team']),
+    hasTrend ? loadTrend(context, selection, TREND_BY) : null,
+  ]);
+  const usd = stackOf(axis, steps, (step) => step.usd ?? 0);
+  const charges = charged.toSorted((a, b) => (b.usd ?? -1) - (a.usd ?? -1));
   return {
-    ledger,
+    ledger: { axis, usd, accelerators: stackOf(axis, steps, ({ hours }) => hours) },
     findings,
-    heat: await loadHeatMap(warehouse, selection),
+    heat,
     teams: { amounts, charges, shareFree: settings.shareFree },
-    trend: hasTrend ? await loadTrend(context, selection, TREND_BY) : null,
+    trend: trendData,
   };
 }

@@ -43,8 +43,7 @@ export function stepsQuery(selection: Selection, step: number, kind: SeriesKind,
       SELECT ${seriesColumn(kind)} AS series, DIV(UNIX_SECONDS(l.hour), @step) * @step AS bucket, l.state,
         SUM(l.hours * l.part) AS hours, SUM(l.usd * l.part) AS usd, MAX(l.peak) AS peak, ${MEASURED_COLUMNS}
       FROM ${sql} AND ${oneOf(`(${seriesColumn(kind)})`, 'names')}
-      GROUP BY series, bucket, state
-      ORDER BY series, bucket, state`,
+      GROUP BY series, bucket, state`,
     parameters: { ...parameters, step: param.whole(step), names: param.texts(names) },
     row: StepRow,
   };
@@ -72,6 +71,8 @@ const NodeStepRow = z.object({
   percentHours: real(),
   billedFrom: whole(),
   billedTo: whole(),
+  /** Orders the rows: by node, most waste first, and then by step, state and holder. */
+  turn: whole(),
 });
 export type NodeStepRow = z.infer<typeof NodeStepRow>;
 
@@ -99,22 +100,23 @@ const rankedNodes = (entries: string): string => `
   ) AS sized`;
 
 /**
- * The ledger of the nodes that wasted most, in that order, until they have some number of accelerators. One statement both
+ * The ledger of the nodes that wasted most, until they have some number of accelerators. One statement both
  * picks and reads them, so that BigQuery bills the period's entries once.
  */
 export function wastefulNodesQuery(selection: Selection, step: number, accelerators: number): Query<NodeStepRow> {
   const { sql, parameters } = selected(selection, ledgerWithin);
   const node = 'n.scope, n.host, n.pool, n.pool_usd, n.pool_hours, n.nodes';
+  const bucket = 'DIV(UNIX_SECONDS(l.hour), @step) * @step';
   const keys = 'state, namespace, workload_kind, workload, team, held';
   return {
     sql: `
-      SELECT ${node}, DIV(UNIX_SECONDS(l.hour), @step) * @step AS bucket, ${keys},
-        SUM(l.hours * l.part) AS hours, ${MEASURED_COLUMNS}, ${BILLED}
+      SELECT ${node}, ${bucket} AS bucket, ${keys},
+        SUM(l.hours * l.part) AS hours, ${MEASURED_COLUMNS}, ${BILLED},
+        ROW_NUMBER() OVER (ORDER BY n.place, MIN(${bucket}), state, IFNULL(namespace, ''), IFNULL(workload, ''), IFNULL(team, '')) AS turn
       FROM (SELECT * FROM ${sql}) AS l
       JOIN (${rankedNodes(sql)}) AS n ON n.scope = l.scope AND n.host = ${NODE}
       WHERE n.ahead < @accelerators
-      GROUP BY n.place, ${node}, bucket, ${keys}
-      ORDER BY n.place, bucket, state, IFNULL(namespace, ''), IFNULL(workload, ''), IFNULL(team, '')`,
+      GROUP BY n.place, ${node}, bucket, ${keys}`,
     parameters: { ...parameters, step: param.whole(step), accelerators: param.whole(accelerators) },
     row: NodeStepRow,
   };

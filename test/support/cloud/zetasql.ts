@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { credentials, loadPackageDefinition } from '@grpc/grpc-js';
@@ -6,6 +7,11 @@ import { TABLES } from '../../../schemas/tables/index.ts';
 import { tableDefinition } from '../../../shared/adapters/gcp/bigquery/definitions.ts';
 import { formatTime } from '../../../shared/core/time.ts';
 import { freePorts, servicePath, startService } from '../services.ts';
+
+// The analyser's tree of a union of large queries is deeper than the 100 levels that protobufjs decodes by default.
+const protobuf = createRequire(createRequire(import.meta.url).resolve('@grpc/proto-loader'))('protobufjs');
+protobuf.Reader.recursionLimit = 1000;
+protobuf.util.recursionLimit = 1000;
 
 const KINDS = { INTEGER: 'INT64', FLOAT: 'DOUBLE', FLOAT64: 'DOUBLE', BOOLEAN: 'BOOL' };
 const kindOf = (type) => `TYPE_${KINDS[type] ?? type}`;

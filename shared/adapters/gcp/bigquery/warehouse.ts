@@ -52,6 +52,7 @@ export function maxBytesBilled(env: Environment): number {
 }
 
 export class BigQueryWarehouse implements Warehouse {
+  readonly billsBytes = true;
   private readonly api: BigQueryApi;
   private readonly dataset: string;
   private readonly maxBytes: number;
