@@ -39,6 +39,15 @@ test('queries asked at one moment are one statement, and each gets the rows that
   expect(answers).toEqual(await Promise.all(queries.map((query) => warehouse.query(query))));
 });
 
+test('queries that are too long for one statement of BigQuery are spread over several', async () => {
+  const { together, statements } = await open();
+  const wanted = Array.from({ length: 24 }, (_, index) => (index % 2 === 0 ? 'a' : 'b "c"'));
+  const long = (query) => ({ ...query, sql: query.sql.padEnd(50_000) });
+  const answers = await Promise.all(wanted.map((name) => together.query(long(names([name])))));
+  expect(answers.map(([{ name }]) => name)).toEqual(wanted);
+  expect(statements.map(({ sql }) => sql.length < 1_000_000)).toEqual([true, true, true]);
+});
+
 test('a query that waits for a read of the state is in the same statement', async () => {
   const { warehouse, statements } = await open();
   const reads = new Set();

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Column, flag, real, text, time, whole } from '../../../schemas/columns.ts';
-import { unique } from '../lists.ts';
+import { sum, unique } from '../lists.ts';
 import type { Query, State, Warehouse } from '../ports.ts';
 import { type Cell, columnsOfQuery, rowMaker } from './codec.ts';
 
@@ -53,6 +53,9 @@ async function answersTo(warehouse: Warehouse, queries: Query<unknown>[]): Promi
   });
 }
 
+/** BigQuery refuses a statement of over a million characters, and each override of the settings adds some 50,000. */
+const LONGEST_STATEMENT = 500_000;
+
 /**
  * A warehouse that puts the queries asked at one moment into one statement, and gives their rows in no particular order.
  * BigQuery bills a column once in a statement however often it is read, and at least 10 MiB for each table. The moment
@@ -74,6 +77,7 @@ export function askingTogether(warehouse: Warehouse, waitFor: ReadonlySet<Promis
     append: (table, rows) => warehouse.append(table, rows),
     select: (sql) => warehouse.select(sql),
     async query<Row>(query: Query<Row>): Promise<Row[]> {
+      if (batch && sum([...batch.queries, query], ({ sql }) => sql.length) > LONGEST_STATEMENT) batch = null;
       const queries = batch?.queries ?? [];
       const part = queries.push(query) - 1;
       batch ??= { queries, answers: ask(queries) };
