@@ -117,12 +117,15 @@ async function onDuckDb(statement, width) {
   return (await cloud.bigquery.stored.query({ parameters: {}, ...statement, row })).map(Object.values);
 }
 
-/** ZetaSQL's evaluator joins by nested loops, so both engines get only the two hours around each midnight. */
+/** ZetaSQL's evaluator joins by nested loops, so both engines get only the two hours around every third midnight. */
 async function thinnedTables() {
+  const [[last]] = await onDuckDb({ sql: 'SELECT MAX(scan_at) FROM scans' }, 1);
+  const kept = `(${last} - UNIX_SECONDS(hour)) % ${3 * DAY} IN (0, ${HOUR})`;
   for (const { name } of TABLES.filter(({ partitionBy }) => partitionBy === 'hour')) {
-    await onDuckDb({ sql: `DELETE FROM ${name} WHERE EXTRACT(HOUR FROM hour) NOT IN (23, 0)` }, 1);
+    await onDuckDb({ sql: `DELETE FROM ${name} WHERE NOT ${kept}` }, 1);
   }
   await onDuckDb({ sql: 'DELETE FROM ledger_packed WHERE rowid % 48 > 0' }, 1);
+  await onDuckDb({ sql: 'DELETE FROM rollup_keys WHERE key_id NOT IN (SELECT key_id FROM ledger_rollups)' }, 1);
   const withRows = async (table) => ({
     ...table,
     rows: await onDuckDb({ sql: `SELECT * FROM ${table.name}` }, table.column.length),
