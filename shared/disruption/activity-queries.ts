@@ -12,8 +12,6 @@ const MUCH_OTHER_WORK = 50;
 /** A profile's values are text that sorts as they do, so they are compared without being unpacked. */
 const packed = (percent: number | null): Parameter => param.text(encodeProfile({ means: [percent], peaks: [] }));
 
-const FIVES = Array.from({ length: FIVES_PER_HOUR }, (_, five) => `SELECT ${five} AS five`).join(' UNION ALL ');
-
 /**
  * The five-minute means of some series from `@earliest` to `@latest`. They are `frozen` while the same exporter's energy
  * counter for the device stood still, unless it never began to count.
@@ -25,7 +23,7 @@ const meansWhere = (condition: string): string => `
     SELECT scope, source, exporter, node, namespace, pod, signal, device, workload_kind, workload,
       UNIX_SECONDS(hour) + five * ${FIVE_MINUTES} AS began, SUBSTR(profile, 2 * five + 1, 2) AS mean,
       IF(signal = 'energy' AND peak > 0 AND SUBSTR(minutes, five + 1, 1) <> '0', 1, 0) AS still
-    FROM metric_samples CROSS JOIN (${FIVES}) AS all_fives
+    FROM metric_samples CROSS JOIN UNNEST(GENERATE_ARRAY(0, ${FIVES_PER_HOUR - 1})) AS five
     WHERE hour BETWEEN @first_hour AND @latest AND (profile IS NOT NULL OR signal = 'energy') AND ${condition}
   ) AS all_means
   WHERE began >= UNIX_SECONDS(@earliest) AND began <= UNIX_SECONDS(@latest)`;
@@ -50,30 +48,37 @@ export function activityQuery(writeIds: string[], at: number, settings: Settings
   const { after } = settings.rules['stalled-workload'];
   const from = floorTo(at - after, FIVE_MINUTES);
   const needed = Math.ceil((Math.ceil(after / FIVE_MINUTES) * settings.thresholds.coverage) / 100);
-  const devices = (condition: string): string => `COUNT(DISTINCT IF(${condition}, device, NULL))`;
-  const steady = (signal: string, condition: string): string =>
-    devices(`${signal} AND fives >= @needed AND ${condition}`);
+  const steady = (signal: string, condition: string): string => `${signal} AND fives >= @needed AND ${condition}`;
+  /** A device is counted if any of its signals meets the condition. */
+  const counts = Object.entries({
+    measured: steady("signal = 'duty'", 'TRUE'),
+    spinning: steady("signal = 'duty'", 'lowest >= @high'),
+    tensor_quiet: steady(IS_TENSOR, 'highest < @tensor'),
+    memory_quiet: steady("signal = 'bandwidth'", 'highest < @bandwidth'),
+    others_quiet: steady("signal = 'other'", 'highest < @bandwidth'),
+    working: `(${IS_TENSOR} AND highest >= @tensor) OR (signal = 'bandwidth' AND highest >= @bandwidth) OR (signal = 'other' AND highest >= @much)`,
+    others_stirring: "signal = 'other' AND highest >= @bandwidth",
+    engine_quiet: "signal = 'engine' AND highest < @tensor",
+    frozen: 'frozen_fives > 0',
+  });
+  const owner = 'MAX(workload_kind) AS workload_kind, MAX(workload) AS workload';
   return {
     sql: `
-      SELECT scope, node, namespace, pod, MAX(workload_kind) AS workload_kind, MAX(workload) AS workload,
-        ${steady("signal = 'duty'", 'TRUE')} AS measured,
-        ${steady("signal = 'duty'", 'lowest >= @high')} AS spinning,
-        ${steady(IS_TENSOR, 'highest < @tensor')} AS tensor_quiet,
-        ${steady("signal = 'bandwidth'", 'highest < @bandwidth')} AS memory_quiet,
-        ${steady("signal = 'other'", 'highest < @bandwidth')} AS others_quiet,
-        ${devices(`(${IS_TENSOR} AND highest >= @tensor) OR (signal = 'bandwidth' AND highest >= @bandwidth) OR (signal = 'other' AND highest >= @much)`)} AS working,
-        ${devices("signal = 'other' AND highest >= @bandwidth")} AS others_stirring,
-        ${devices("signal = 'engine' AND highest < @tensor")} AS engine_quiet,
-        ${devices('frozen_fives > 0')} AS frozen
+      SELECT scope, node, namespace, pod, ${owner}, ${counts.map(([name]) => `SUM(${name}) AS ${name}`).join(', ')}
       FROM (
-        SELECT scope, IF(pod IS NULL, node, NULL) AS node, namespace, pod, signal, device,
-          MAX(workload_kind) AS workload_kind, MAX(workload) AS workload,
-          COUNT(DISTINCT IF(frozen, NULL, began)) AS fives, SUM(IF(frozen, 1, 0)) AS frozen_fives,
-          MIN(IF(frozen, NULL, mean)) AS lowest, MAX(IF(frozen, NULL, mean)) AS highest
-        FROM (${meansWhere(`${oneOf('write_id', 'write_ids')} AND mig_instance IS NULL`)}) AS means
-        WHERE mean <> @no_sample
-        GROUP BY 1, 2, 3, 4, 5, 6
-      ) AS signals
+        SELECT scope, node, namespace, pod, ${owner},
+          ${counts.map(([name, condition]) => `MAX(IF(${condition}, 1, 0)) AS ${name}`).join(', ')}
+        FROM (
+          SELECT scope, IF(pod IS NULL, node, NULL) AS node, namespace, pod, signal, device,
+            MAX(workload_kind) AS workload_kind, MAX(workload) AS workload,
+            COUNT(DISTINCT IF(frozen, NULL, began)) AS fives, SUM(IF(frozen, 1, 0)) AS frozen_fives,
+            MIN(IF(frozen, NULL, mean)) AS lowest, MAX(IF(frozen, NULL, mean)) AS highest
+          FROM (${meansWhere(`${oneOf('write_id', 'write_ids')} AND mig_instance IS NULL`)}) AS means
+          WHERE mean <> @no_sample
+          GROUP BY 1, 2, 3, 4, 5, 6
+        ) AS signals
+        GROUP BY scope, node, namespace, pod, device
+      ) AS devices
       GROUP BY scope, node, namespace, pod`,
     parameters: {
       ...parametersOf({ from, to: at }, settings),
