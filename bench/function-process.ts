@@ -61,7 +61,9 @@ const ports: Partial<Context<PortName>> = {
     remove: (key) => call('remove', key),
   },
   warehouse: {
-    billsBytes: true,
+    // A seeded history has no packs, so its scan spends a whole time slice on them, as otherwise one scan a day does.
+    // That shows the large fleet's memory and longest request. It would misprice the small fleet, whose day takes seconds.
+    billsBytes: env === null,
     async append(table, rows) {
       for (let first = 0; first < rows.length; first += PAGE_ROWS) {
         await call('append', table.name, rows.slice(first, first + PAGE_ROWS));
