@@ -6,7 +6,7 @@ import { count, formatNumber } from '../core/words.ts';
 import { isEditable } from '../fleet/commands.ts';
 import { type Change, joinChanges } from '../fleet/fix-parts.ts';
 import type { Pool, Workload } from '../fleet/fleet.ts';
-import { lowerMinimum, raiseLimits } from '../fleet/pool-fixes.ts';
+import { lowerMinimum, raiseLimit } from '../fleet/pool-fixes.ts';
 import { type Demand, podsPerNode } from './demand.ts';
 import type { FleetWithCapacity } from './facts.ts';
 import { drawOn, growthOf, quotasFor, roomIn, unpooledQuestion } from './growth.ts';
@@ -39,15 +39,15 @@ function raiseMaximum(pool: Pool, nodes: number): Remedy {
   const most = pool.nodes.length + nodes;
   return {
     remedy: `Let ${pool.name} grow to ${count(most, 'node')}.`,
-    ...raiseLimits(pool, pool.sample.minNodes ?? 0, most),
+    ...raiseLimit(pool, most),
     cautions: ['More nodes raise the bill, and need quota.'],
   };
 }
 
-/** Its command sets the maximum too, and must not take back the room that waiting Pods are given. */
+/** A fixed pool's command sets a maximum too, which must not take back the room that waiting Pods are given. */
 export function scaleToZero(pool: Pool, fleet: FleetWithCapacity): Fix {
   const more = growthOf(fleet).nodes.get(pool) ?? 0;
-  const grows = more > roomIn(pool) && hostsPerSlice(pool.machine) === 1;
+  const grows = !pool.sample?.autoscaling && more > roomIn(pool) && hostsPerSlice(pool.machine) === 1;
   return lowerMinimum(pool, grows ? pool.nodes.length + more : null);
 }
 

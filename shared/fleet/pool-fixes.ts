@@ -15,37 +15,46 @@ export const changePool = (pool: Pool, flags: string[], was: string[], terraform
   ...(terraform && inTerraform(pool, terraform)),
 });
 
-/** Autoscales a pool between two totals, which become limits for each zone unless `total`. */
-function setLimits(pool: Pool, least: number, most: number, total: boolean): Change {
+/**
+ * Autoscales a pool between two totals, which become limits for each zone unless `total`. A limit that is null is left
+ * out, and gcloud keeps it as it then is.
+ */
+function setLimits(pool: Pool, least: number | null, most: number | null, total: boolean): Change {
   const { sample } = pool;
-  const perZone = (nodes: number): number => Math.ceil(nodes / (sample?.zones.length || 1));
-  const flags = (min: number, max: number, inTotal: boolean): string[] =>
-    inTotal
-      ? ['--enable-autoscaling', `--total-min-nodes=${min}`, `--total-max-nodes=${max}`]
-      : ['--enable-autoscaling', `--min-nodes=${perZone(min)}`, `--max-nodes=${perZone(max)}`];
-  const was = sample?.autoscaling
-    ? flags(sample.minNodes ?? 0, sample.maxNodes ?? most, sample.limits === 'total')
-    : ['--no-enable-autoscaling'];
+  const limit = (nodes: number | null): number | null =>
+    nodes === null || total ? nodes : Math.ceil(nodes / (sample?.zones.length || 1));
+  const flags = (min: number | null, max: number | null): string[] => [
+    '--enable-autoscaling',
+    ...(least === null ? [] : [`--${total ? 'total-' : ''}min-nodes=${limit(min)}`]),
+    ...(most === null ? [] : [`--${total ? 'total-' : ''}max-nodes=${limit(max)}`]),
+  ];
+  const was = sample?.autoscaling ? flags(sample.minNodes ?? 0, sample.maxNodes ?? most) : ['--no-enable-autoscaling'];
   const autoscaling = total
     ? { total_min_node_count: least, total_max_node_count: most }
-    : { min_node_count: perZone(least), max_node_count: perZone(most) };
-  return changePool(pool, flags(least, most, total), was, { autoscaling });
+    : { min_node_count: limit(least), max_node_count: limit(most) };
+  return changePool(pool, flags(least, most), was, { autoscaling });
 }
 
-/** The two pairs of limits exclude each other, so a pool keeps its own. A fixed pool that grows takes the totals. */
-export const raiseLimits = (pool: Pool, least: number, most: number): Change =>
-  setLimits(pool, least, most, pool.sample?.limits === 'total' || !pool.sample?.autoscaling);
+/**
+ * It leaves the minimum alone, which another fix may lower. The two pairs of limits exclude each other, so a pool keeps its
+ * own. A fixed pool that grows takes the totals.
+ */
+export const raiseLimit = (pool: Pool, most: number): Change =>
+  pool.sample?.autoscaling
+    ? setLimits(pool, null, most, pool.sample.limits === 'total')
+    : setLimits(pool, 0, most, true);
 
-/** It keeps the pool's maximum, unless another fix raises that to `raisedTo`. */
+/** It keeps the pool's maximum. While Pods wait, another fix may raise that, and a fixed pool takes `raisedTo`. */
 export function lowerMinimum(pool: Pool, raisedTo: number | null): Fix {
   const { sample, nodes, cluster } = pool;
   const most = Math.max(sample?.maxNodes ?? (nodes.length || (sample?.initialNodes ?? 0)), hostsPerSlice(pool.machine));
+  const mayRise = cluster.workloads.some(({ waiting }) => waiting.length > 0);
   const alone = cluster.otherPools.length === 0 && cluster.pools.length === 1;
   return {
     summary: `Let the pool scale to zero${raisedTo === null ? '' : `, and to ${count(raisedTo, 'node')} for the Pods that wait`}.`,
-    ...(raisedTo === null
-      ? setLimits(pool, 0, most, sample?.autoscaling === true && sample.limits === 'total')
-      : raiseLimits(pool, 0, raisedTo)),
+    ...(sample?.autoscaling
+      ? setLimits(pool, 0, mayRise ? null : most, sample.limits === 'total')
+      : setLimits(pool, 0, raisedTo ?? most, raisedTo !== null)),
     cautions: [
       ...(alone ? ["It is the cluster's only pool. Add one without accelerators first, for the system Pods."] : []),
       'The first Pod after an idle period then waits some minutes for a node.',

@@ -91,7 +91,7 @@ test('asks for the global quota too if that would stop it next', async () => {
 const halfFull = (name) => podSample('small', name, { requests: { [GPU]: 4 } });
 
 test.each([
-  ['pool-maximum', fullPool(), /--min-nodes=0 --max-nodes=2$/],
+  ['pool-maximum', fullPool(), /--enable-autoscaling --max-nodes=2$/],
   [
     'quota',
     capacityWorld(A100_X8, { pod: [wants(8)], quota: [quotaSample('NVIDIA_A100_GPUS', 8, 4)] }),

@@ -3,7 +3,7 @@ import { HOUR } from '../../schemas/time.ts';
 import { findingsOf, pipelineOf } from '../support/pipeline.ts';
 import { inLastHour, L4_MONTH, UPDATE, withPool } from '../support/pools.ts';
 import { judge } from '../support/rules.ts';
-import { AT, clusterSample, nodeSample, podSample } from '../support/samples.ts';
+import { AT, clusterSample, nodeSample, podSample, poolSample } from '../support/samples.ts';
 
 const floorOf = inLastHour('pool-minimum');
 
@@ -28,14 +28,28 @@ test('holds a per-zone floor in each zone', async () => {
   expect(finding.fix.commands[0]).toMatch(/--min-nodes=0 --max-nodes=4$/);
 });
 
-test.each([
-  [{ minNodes: 1, maxNodes: 1 }, '--max-nodes=3'],
-  [{ autoscaling: false, minNodes: null, maxNodes: null }, '--total-max-nodes=3'],
-])('does not take back the room that waiting Pods are given, in a pool with %j', async (pool, maximum) => {
+test('does not take back the room that waiting Pods are given in a fixed pool', async () => {
   const pod = [podSample('app', 'n0'), podSample('next', null), podSample('later', null)];
-  const { findings } = await judge(withPool(pool, { pod }));
-  const setting = findings.filter(({ fix }) => fix.commands.some((command) => command.endsWith(` ${maximum}`)));
+  const { findings } = await judge(withPool({ autoscaling: false, minNodes: null, maxNodes: null }, { pod }));
+  const setting = findings.filter(({ fix }) =>
+    fix.commands.join().endsWith(' --total-min-nodes=0 --total-max-nodes=3'),
+  );
   expect(setting.map(({ rule }) => rule).sort()).toEqual(['blocked-demand', 'blocked-demand', 'pool-minimum']);
+});
+
+test.each([
+  ['its Pods fill it', []],
+  ['only the autoscaler says that it is full', [poolSample('nap-l4', { autoprovisioned: true })]],
+])('neither its fix nor that of waiting Pods repeats the limit that the other changes, where %s', async (_, others) => {
+  const pod = [podSample('app', 'n0'), podSample('next', null, { waitingMessage: 'max node group size reached' })];
+  const world = withPool({ minNodes: 1, maxNodes: 1 }, { pod });
+  world.pool.push(...others);
+  const { findings } = await judge(world);
+  const fixOf = (id) => findings.find(({ rule }) => rule === id).fix;
+  const limits = ({ commands }) => commands[0].split('--enable-autoscaling ')[1];
+  expect(limits(fixOf('blocked-demand'))).toBe('--max-nodes=2');
+  expect(limits(fixOf('blocked-demand').undo)).toBe('--max-nodes=1');
+  expect(limits(fixOf('pool-minimum'))).toBe('--min-nodes=0');
 });
 
 test('keeps to total limits', async () => {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { setMinimumReplicas } from '../../shared/fleet/controllers/replicas.ts';
-import { drainNodes, enableAutoRepair, lowerMinimum, raiseLimits, setTaints } from '../../shared/fleet/pool-fixes.ts';
+import { drainNodes, enableAutoRepair, lowerMinimum, raiseLimit, setTaints } from '../../shared/fleet/pool-fixes.ts';
 import { stopWorkload } from '../../shared/fleet/stop-workload.ts';
 import { moveByClass } from '../../shared/sizing/compute-class.ts';
 import { createPool, shapeOf } from '../../shared/sizing/new-pool.ts';
@@ -342,7 +342,7 @@ test("the printed Terraform is valid for Google's provider", async () => {
   ];
   const changes = [
     lowerMinimum(gpu, null),
-    raiseLimits({ ...gpu, sample: { ...gpu.sample, limits: 'total' } }, 1, 9),
+    raiseLimit({ ...gpu, sample: { ...gpu.sample, limits: 'total' } }, 9),
     setTaints(gpu, taints, []),
     enableAutoRepair(gpu),
     createPool(gpu, 'new', shapeOf(gpu), 3, {
