@@ -1,6 +1,6 @@
 import type { Settings } from '../../schemas/settings/index.ts';
 import type { Holder } from '../disruption/stalls.ts';
-import { serverOf } from './servers.ts';
+import { MODEL_SERVERS, serverOf } from './servers.ts';
 
 // A model server that spans nodes spins while it waits for requests, just as hung training does. The devices cannot tell
 // the two apart, and the kind does not either: torchrun often runs as a StatefulSet, and a server on Ray.
@@ -9,13 +9,14 @@ const words = (...stems: string[]): RegExp => new RegExp(`(?<![a-z])(?:${stems.j
 
 const TRAINING = words(
   ...['(?:pre-?)?train(?:ing|ers?)?', 'fine-?tun(?:er|ing)', 'ddp', 'fsdp'],
-  ...['torchrun', 'torchtitan', 'torchtune', 'horovod', 'axolotl'],
+  ...['torchrun', 'torchtitan', 'torchtune', 'horovod', 'axolotl', 'verl', 'openrlhf'],
 );
 /** A server is often named for how its model was trained, or for a framework that serves too. */
 const TRAINED = words('fine-?tune', 'sft', 'rlhf', 'deepspeed', 'megatron');
 const SERVING = words('serv(?:e|er|ing|ice)', 'infer(?:ence)?', 'predict(?:or|ion)?', 'api', 'chat', 'embeddings?');
 // Inference also runs in batches, and training has parameter servers.
 const SERVING_A_PORT = words('serv(?:e|ing)', '(?<!param(?:eter)?[-_]?)server', 'api');
+const IN_BATCHES = words('batch', 'offline', 'eval(?:s|uate|uation)?');
 
 const NAMING_LABELS = ['app', 'app.kubernetes.io/name', 'app.kubernetes.io/component'];
 
@@ -42,7 +43,8 @@ export function purposeOf(holder: Holder, countsRequests: boolean, settings: Set
   if (holder.type !== 'service') {
     if (TRAINING.test(names)) return 'computes';
     if (holder.type !== 'batch' && hasServer && !TRAINED.test(names)) return 'serves';
-    return SERVING_A_PORT.test(names) ? null : 'computes';
+    const namesServer = hasServer || Object.values(MODEL_SERVERS).some(({ image }) => image.test(names));
+    return SERVING_A_PORT.test(names) || (namesServer && !IN_BATCHES.test(names)) ? null : 'computes';
   }
   if (hasServer || SERVING.test(names)) return 'serves';
   return TRAINING.test(names) ? 'computes' : null;
