@@ -1,4 +1,4 @@
-import type { PodNeeds } from '../../schemas/samples/kubernetes.ts';
+import type { PodNeeds, PodSample } from '../../schemas/samples/kubernetes.ts';
 import { modelId } from '../catalog/accelerators.ts';
 import { CLASS_LABEL, TPU_RESOURCE } from '../catalog/labels.ts';
 import { groupBy, minOf, unique } from '../core/lists.ts';
@@ -15,6 +15,8 @@ export interface Demand {
   /** What each Pod asks for. */
   units: number;
   pods: number;
+  /** One of them, unless they have yet to be made. */
+  pod?: PodSample;
   /** How many of them may run on one node, where they limit that. */
   mostOnNode?: number;
   since: number | null;
@@ -33,7 +35,7 @@ const allowedPools = new WeakMap<Cluster, Map<string, Pool[]>>();
 export function demandFor(
   cluster: Cluster,
   needs: PodNeeds,
-  waiting: Pick<Demand, 'pods' | 'mostOnNode' | 'since' | 'messages'>,
+  waiting: Pick<Demand, 'pods' | 'pod' | 'mostOnNode' | 'since' | 'messages'>,
 ): Demand {
   const known = allowedPools.get(cluster) ?? new Map<string, Pool[]>();
   const shape = shapeOf(needs);
@@ -52,6 +54,7 @@ export function demandsOf({ cluster, sample, waiting, holdings }: Workload): Dem
     .map((pods) =>
       demandFor(cluster, pods[0], {
         pods: pods.length,
+        pod: pods[0],
         mostOnNode: mostOnNode(pods[0]),
         since: minOf(pods, ({ createdAt }) => createdAt),
         messages: unique(pods.flatMap(({ waitingMessage }) => waitingMessage ?? [])),

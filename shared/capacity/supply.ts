@@ -4,7 +4,7 @@ import { isTpu } from '../catalog/accelerators.ts';
 import { compareText, groupBy, keyOf, sum } from '../core/lists.ts';
 import { scopeLabel } from '../core/scope.ts';
 import { aboutWorkload, findingId } from '../fleet/about.ts';
-import type { Node, Pool, Workload } from '../fleet/fleet.ts';
+import type { Cluster, Node, Pool, Workload } from '../fleet/fleet.ts';
 import { TINY } from '../fleet/holdings.ts';
 import { listsNodesAndPods } from '../fleet/nodes.ts';
 import type { FleetWithUsage } from '../ledger/use/facts.ts';
@@ -12,6 +12,7 @@ import { isIdle } from '../ledger/use/idleness.ts';
 import { acceleratorsOf, type Demand, modelsOf, selectedTopologies, wantsTpu } from './demand.ts';
 import type { CapacityFacts } from './facts.ts';
 import { freeUnits, unitSize, unitsPerNode } from './fit.ts';
+import { type Neighbours, neighboursOf } from './neighbours.ts';
 import { unusedOf } from './reservations.ts';
 
 type IdleHolder = Survey['idle'][number];
@@ -46,7 +47,7 @@ export interface Supply {
 export function supplyFinder(
   { clusters, reservations, elsewhere }: CapacityFacts,
   idleHere: readonly IdleHolder[],
-): (demand: Demand) => Supply[] {
+): (demand: Demand, cluster: Cluster) => Supply[] {
   const idle = [...idleHere, ...elsewhere.idle].sort((a, b) => compareText(a.key, b.key));
   const heldIdle = new Set(idle.flatMap(({ held }) => held.map(([key]) => key)));
   const nodes = new Map(
@@ -56,8 +57,8 @@ export function supplyFinder(
 
   const freeBySize = new Map<string, number>();
 
-  function search(demand: Demand): Supply[] {
-    const { resource, units, needs, pools } = demand;
+  function search(demand: Demand, scope: string, neighbours: Neighbours | null): Supply[] {
+    const { resource, units, needs, pools, mostOnNode = Infinity } = demand;
     const models = modelsOf(demand);
     const topologies = selectedTopologies(needs);
     const tpu = wantsTpu(demand);
@@ -69,9 +70,10 @@ export function supplyFinder(
       unitSize(pool.machine, resource) >= unit - TINY &&
       (tpu ? unitsPerNode(pool, resource) === units : unitsPerNode(pool, resource) >= units) &&
       (topologies.length === 0 || topologies.includes(pool.machine.topology ?? ''));
-    const room = (node: Node, freed: number): number => {
+    const room = (node: Node, freed: number, leaving?: string): number => {
       const size = unitSize(node.sample, resource);
-      return Math.floor((freeUnits(node, resource) + freed / size + 1e-6) / units) * units * size;
+      const pods = Math.min(mostOnNode, Math.floor((freeUnits(node, resource) + freed / size + 1e-6) / units));
+      return pods > 0 && (neighbours?.admits(node.key, leaving) ?? true) ? pods * units * size : 0;
     };
 
     // What is free in its own pools is not what it waits for.
@@ -79,7 +81,8 @@ export function supplyFinder(
     const free = counted
       .filter((pool) => serves(pool) && !own.has(pool.key))
       .map(({ cluster, name, machine, nodes }): Supply => {
-        const key = keyOf(cluster.scope, name, resource, units);
+        const likeness = cluster.scope === scope ? neighbours?.likeness : undefined;
+        const key = keyOf(cluster.scope, name, resource, units, String(mostOnNode), likeness ?? '');
         const accelerators = freeBySize.get(key) ?? sum(nodes, (node) => room(node, 0));
         freeBySize.set(key, accelerators);
         return { kind: 'free', where: scopeLabel(cluster.scope), name, model: machine.model, accelerators };
@@ -87,7 +90,7 @@ export function supplyFinder(
     const held = idle.map((holder): Supply => {
       const usable = holder.held.flatMap(([key, freed]) => {
         const node = nodes.get(key);
-        return node && serves(node.pool) ? { node, accelerators: Math.min(freed, room(node, freed)) } : [];
+        return node && serves(node.pool) ? { node, accelerators: Math.min(freed, room(node, freed, holder.key)) } : [];
       });
       return {
         kind: 'idle',
@@ -113,10 +116,13 @@ export function supplyFinder(
   }
 
   // Demands of one shape in one cluster share their list of pools.
-  const found = new Map<Pool[], Supply[]>();
-  return (demand) => {
-    const supply = found.get(demand.pools) ?? (demand.units > 0 ? search(demand) : []);
-    found.set(demand.pools, supply);
+  const found = new Map<Pool[], Map<string | undefined, Supply[]>>();
+  return (demand, cluster) => {
+    const neighbours = demand.pod ? neighboursOf(demand.pod, cluster) : null;
+    const alike = found.get(demand.pools) ?? new Map<string | undefined, Supply[]>();
+    const supply =
+      alike.get(neighbours?.likeness) ?? (demand.units > 0 ? search(demand, cluster.scope, neighbours) : []);
+    found.set(demand.pools, alike.set(neighbours?.likeness, supply));
     return supply;
   };
 }

@@ -161,7 +161,7 @@ export const blockedDemand: Rule<'waste'> = {
           ...causesOf(workload, demand, facts, settings),
         ];
         findSupply ??= supplyFinder(capacity, idleHolders(facts, settings));
-        const supply = findSupply(demand).filter(({ holder }) => holder?.key !== workload.key);
+        const supply = findSupply(demand, cluster).filter(({ holder }) => holder?.key !== workload.key);
         const stopped = clusterQueue !== null && clusterQueue.message !== null;
         const waiter = { workload, demands, causes, supply, queue, stopped };
         if (queue === null) yield finding(aboutWorkload(workload), [waiter], scan.at);

@@ -7,7 +7,7 @@ import { count, formatDuration } from '../core/words.ts';
 import type { About } from '../fleet/about.ts';
 import { type Claim, claimHolding } from '../fleet/claims.ts';
 import { replicaFloorOf } from '../fleet/controllers/replicas.ts';
-import type { Holding, Workload } from '../fleet/fleet.ts';
+import type { Holding, Node, Workload } from '../fleet/fleet.ts';
 import { HARD_TO_GET_BACK } from '../fleet/pool-fixes.ts';
 import { type Floor, isBlocked } from '../fleet/scale-down.ts';
 import { typeOf } from '../fleet/workloads.ts';
@@ -18,6 +18,7 @@ import { replicasFix, type ScalingTarget } from '../serving/fix.ts';
 import { replicaHoldings, sharesItsLoad } from '../serving/groups.ts';
 import { type Plan, planReplicas } from '../serving/plan.ts';
 import { floorOf, nodesRemovedWith } from '../sizing/floor.ts';
+import { keptByPlacement } from '../sizing/gather.ts';
 import { doesNothing, historyOf, homeOf, IDLE } from '../sizing/usage.ts';
 import type { Facts } from './facts.ts';
 import { judgeHolders, unjudged } from './judging.ts';
@@ -56,17 +57,21 @@ function demandOf(workload: Workload, replicas: Holding[][], about: About, facts
 
 /** Claims `saved` replicas, spread over the `leaving` that would most likely take their nodes with them. */
 function claimsOf(replicas: Holding[][], leaving: number, saved: number, floor: Floor): Claim[] {
-  const stays = ([first]: Holding[]): number => {
-    if (!first) return 0;
-    const { node, workload } = first;
-    return sum([node.holdings.some((one) => one.workload !== workload), floor.has(node), isBlocked(node)], Number);
-  };
-  const byNode = [...groupBy(replicas, ([first]) => first?.node).values()];
+  const workload = replicas[0]?.[0]?.workload;
+  const stays = (node: Node): number =>
+    sum([node.holdings.some((one) => one.workload !== workload), floor.has(node), isBlocked(node)], Number);
+  const byNode = [...groupBy(replicas, ([first]) => (first as Holding).node)].sort(
+    ([a, onA], [b, onB]) => stays(a) - stays(b) || onA.length - onB.length,
+  );
+  const kept = keptByPlacement(new Map(byNode), leaving, (node) => stays(node) === 0);
   const gone = byNode
-    .sort((a, b) => stays(a[0]) - stays(b[0]) || a.length - b.length)
-    .flat()
+    .sort(([a], [b]) => Number(kept.has(a)) - Number(kept.has(b)))
+    .flatMap(([, own]) => own)
     .slice(0, leaving);
-  const removed = nodesRemovedWith(gone.flat(), floor);
+  const removed = nodesRemovedWith(
+    gone.flat().filter(({ node }) => !kept.has(node)),
+    floor,
+  );
   const value = Math.min(1, saved / gone.length);
   const cashOf = ({ node }: Holding): number => (removed.has(node) ? value * marginalShare(node.price, value) : 0);
   return gone.flat().flatMap((one) => claimHolding(one, { value, cash: cashOf(one) }));

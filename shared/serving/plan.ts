@@ -74,11 +74,12 @@ function replay(needs: Need[], floor: number, scales: boolean, limits: Limits): 
     paid = Math.min(had, paid);
     // Where the samples begin, it is taken to have caught up already.
     const ready = Math.min(paid, started ?? paid);
-    plan.saved += (had - paid) / needs.length;
+    plan.saved += had - paid;
     if (ready < had && now.assumed / ready > plan.worstLoad)
       Object.assign(plan, { worstLoad: now.assumed / ready, worstAt: now.at });
   }
-  return plan;
+  // Divided once, a saving of whole replicas stays a whole number.
+  return { ...plan, saved: plan.saved / needs.length };
 }
 
 const better = (simple: Plan | null, other: Plan | null): Plan | null =>

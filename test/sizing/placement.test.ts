@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
-import { DAY } from '../../schemas/time.ts';
+import { Settings } from '../../schemas/settings/index.ts';
+import { DAY, HOUR } from '../../schemas/time.ts';
+import { evaluate } from '../../shared/findings/evaluate.ts';
 import { decodePod } from '../../shared/sources/decode/pod.ts';
+import { factsOf } from '../support/facts.ts';
 import { gpus, rawPod } from '../support/raw-objects.ts';
 import { fired } from '../support/rules.ts';
 import { AT, podSample } from '../support/samples.ts';
@@ -110,4 +113,46 @@ test("a pool's maximum is raised by a node for each waiting Pod that needs one",
   for (const name of ['a', 'b', 'c']) world.pod.push(podSample('web', null, { name, ...podWith(apart(HOST)) }));
   const [finding] = await fired('blocked-demand', world);
   expect(finding.fix.summary).toMatch(/grow to 4 nodes/);
+});
+
+test.each([
+  ['nothing', {}, 'a1 b1', 1],
+  ['a spread over nodes', spread(HOST, 1), 'a1 b1', 0],
+  ['a loose spread over nodes', spread(HOST, 4), 'a1 b1', 1],
+  ['a spread over zones', spread(ZONE, 1), 'a1 b1', 0],
+  ['a spread over zones', spread(ZONE, 1), 'a1 b1 a2 b2', 2],
+  ['volumes', CLAIM, 'a1 a2 b1 b2', 2],
+])(
+  'half the replicas of a service with %s (%#) free the nodes that the rest can leave',
+  async (_, spec, nodes, freed) => {
+    const on = nodes.split(' ').flatMap((node) => Array(4).fill(node));
+    const cluster = clusterOf('a2-highgpu-4g').run('web', { load: 8, gib: 30, on, pod: podWith(spec) });
+    const settings = Settings.parse({});
+    const { drafts } = evaluate(
+      await factsOf(zoned(cluster).world, { window: 73 * HOUR, history: ['sizing'], settings }),
+      settings,
+    );
+    const { claims } = drafts.find(({ rule }) => rule === 'excess-replicas');
+    expect(claims).toHaveLength(on.length / 2);
+    expect(claims.filter(({ cash }) => cash > 0)).toHaveLength(4 * freed);
+  },
+);
+
+test.each([
+  ['nothing', {}, {}, 4],
+  ['anti-affinity to a neighbour', apart(HOST, 'db'), {}, 2],
+  ["a neighbour's anti-affinity", {}, apart(HOST), 2],
+  ['anti-affinity to a Pod in the zone', apart(ZONE, 'db'), {}, 0],
+  ['the anti-affinity of a Pod in the zone', {}, apart(ZONE), 0],
+  ['anti-affinity to the idle Pods, which would go', apart(ZONE, 'notebook'), {}, 4],
+  ['anti-affinity to its own Pods', apart(HOST), {}, 2],
+  ['a host port that is taken', port({ hostPort: 80 }), port({ hostPort: 80 }), 1],
+])('a waiting Pod with %s is offered only the idle GPUs that it could take', async (_, spec, dbSpec, offered) => {
+  const cluster = clusterOf('a2-highgpu-4g')
+    .run('notebook', { load: 0, on: ['a1', 'a2'], gpus: 2, pod: podWith({}, 'notebook') })
+    .run('db', { ...busy, on: ['a1'], gpus: 2, pod: podWith(dbSpec, 'db') })
+    .run('other', { ...busy, on: ['a2'], gpus: 2 });
+  cluster.world.pod.push(podSample('web', null, podWith(spec)));
+  const [{ evidence }] = await fired('blocked-demand', zoned(cluster).world, { history: ['usage'] });
+  expect(evidence.supply.map(({ accelerators }) => accelerators)).toEqual(offered ? [offered] : []);
 });
