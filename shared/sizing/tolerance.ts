@@ -3,6 +3,7 @@ import { hostsPerSlice } from '../catalog/machines.ts';
 import { workloadKindOf } from '../catalog/workload-kinds.ts';
 import { minOf } from '../core/lists.ts';
 import { count } from '../core/words.ts';
+import { controlOf } from '../fleet/controllers/owners.ts';
 import type { Workload } from '../fleet/fleet.ts';
 import { isBatch, nodesOf } from '../fleet/workloads.ts';
 import type { FleetWithSizing } from './facts.ts';
@@ -35,7 +36,17 @@ function ofJobPods({ kind, holdings, failed }: Workload): Tolerance {
   return { is: 'unknown', reason: 'whether it is retried was not read' };
 }
 
+/** That of the workload, or of a Job under it. A Pod's own deadline starts again with each try. */
+const hasDeadline = (workload: Workload): boolean =>
+  Boolean(workload.sample?.deadline) ||
+  (controlOf(workload)?.owners ?? []).some(({ fields }) =>
+    Object.keys(fields ?? {}).some((path) => path.endsWith('.activeDeadlineSeconds')),
+  );
+
 function ofJob(workload: Workload): Tolerance {
+  // It fails at its deadline whatever retries are left, and nothing says how much time it has to spare.
+  if (hasDeadline(workload))
+    return intolerant('it has a deadline, which lost work or a wait for nodes could make it miss');
   const retries = workload.sample?.retries ?? null;
   if (retries === null) return ofJobPods(workload);
   return retries > 0

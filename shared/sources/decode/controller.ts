@@ -36,6 +36,8 @@ export interface DecodedController {
 /** The fields that decide which fix works, and what undoes it. */
 const FIX_FIELDS = [
   'spec.replicas',
+  'spec.activeDeadlineSeconds',
+  'spec.jobTemplate.spec.activeDeadlineSeconds',
   'spec.predictor.minReplicas',
   'spec.transformer.minReplicas',
   'spec.explainer.minReplicas',
