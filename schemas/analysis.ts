@@ -14,6 +14,16 @@ const DraftClaim = z.object({
   assumed: z.boolean(),
 });
 
+/** What the new nodes of a move take of a quota. */
+const QuotaUse = z.object({
+  metric: z.string(),
+  /** The command that asks for a limit with room for what runs and waits, and none for moves. */
+  request: z.string(),
+  free: z.number(),
+  accelerators: z.number(),
+});
+export type QuotaUse = z.infer<typeof QuotaUse>;
+
 /** A finding before its money is settled against the other findings. */
 export const Draft = TrackedFinding.pick({
   id: true,
@@ -43,6 +53,7 @@ export const Draft = TrackedFinding.pick({
   since: z.number().nullable(),
   prices: z.array(PriceNote),
   claims: z.array(DraftClaim),
+  quotaUses: z.array(QuotaUse).optional(),
 });
 export type Draft = z.infer<typeof Draft>;
 

@@ -1,7 +1,9 @@
-import type { Fix } from '../../schemas/finding.ts';
+import type { QuotaUse } from '../../schemas/analysis.ts';
+import type { Finding, Fix } from '../../schemas/finding.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
+import { groupBy, maxOf, sum, unique } from '../core/lists.ts';
 import { command } from '../core/shell.ts';
-import { formatNumber } from '../core/words.ts';
+import { formatNumber, listSome } from '../core/words.ts';
 import { aboutCapacity } from '../fleet/about.ts';
 import { step } from '../fleet/fix-parts.ts';
 import { settingsFor } from '../fleet/overrides.ts';
@@ -62,17 +64,55 @@ function requestIn(text: string): { quota: string; limit: number; at(limit: numb
   return { quota: `${before}${after}`, limit: Number(limit), at: (other) => `${before}${other}${after}` };
 }
 
+/** A fix that starts new nodes says what they take of each quota. That is summed over the scan, and not shown. */
+export type FixWithUses = Fix & { quotaUses?: QuotaUse[] };
+
+type Advised = Pick<Finding, 'id' | 'alternativeTo' | 'fix'>;
+
+/** For each quota that cannot take all the moves at once, the request that would. Of alternatives, only one is made. */
+function requestsForMoves(findings: Advised[], uses: ReadonlyMap<string, QuotaUse[]>): Map<string, string> {
+  const all = findings.flatMap(({ id, alternativeTo }) =>
+    (uses.get(id) ?? []).map((use) => ({ ...use, id, lead: alternativeTo ?? id })),
+  );
+  const requests = new Map<string, string>();
+  for (const [text, moves] of groupBy(all, ({ request }) => request)) {
+    const largest = (alternatives: typeof moves): number =>
+      maxOf(groupBy(alternatives, ({ id }) => id).values(), (runs) => sum(runs, ({ accelerators }) => accelerators)) ??
+      0;
+    const needed = sum([...groupBy(moves, ({ lead }) => lead).values()], largest);
+    const request = requestIn(text);
+    if (request && needed > moves[0].free) requests.set(text, request.at(Math.ceil(request.limit + needed - 1e-9)));
+  }
+  return requests;
+}
+
+/** A move that a quota covers alone need not wait, so its request comes last. */
+function withRequests(fix: Fix, uses: QuotaUse[], requests: ReadonlyMap<string, string>): Fix {
+  const asked = new Set(fix.commands.map((text) => requestIn(text)?.quota));
+  const short = uses.filter(({ request }) => requests.has(request) && !asked.has(requestIn(request)?.quota));
+  if (short.length === 0) return fix;
+  const metrics = listSome(unique(short.map(({ metric }) => metric)));
+  const caution = `There is too little quota (${metrics}) for all the advised moves at once. The fix ends by asking for more.`;
+  return {
+    ...fix,
+    commands: [...fix.commands, ...unique(short.flatMap(({ request }) => requests.get(request) ?? []))],
+    cautions: unique([...(fix.cautions ?? []), caution, QUOTA_CAUTION]),
+  };
+}
+
 /**
- * A request sets a limit, up or down. So each of a fleet's fixes asks for the most that any of them needs of a quota, and
- * they can be applied in any order. A move's need is known only once its rule has run, in whichever group of clusters.
+ * A request sets a limit, up or down. So each of a fleet's fixes asks for the most that any of them, or all the moves
+ * together, need of a quota, and they can be applied in any order. `uses` are by the id of the finding.
  */
-export function withAgreedLimits<T extends { fix: Fix }>(findings: T[]): T[] {
+export function withAgreedLimits<T extends Advised>(findings: T[], uses: ReadonlyMap<string, QuotaUse[]>): T[] {
+  const forMoves = requestsForMoves(findings, uses);
   const most = new Map<string, number>();
-  for (const { quota, limit } of findings.flatMap(({ fix }) => fix.commands.flatMap((text) => requestIn(text) ?? [])))
+  const texts = [...forMoves.values(), ...findings.flatMap(({ fix }) => fix.commands)];
+  for (const { quota, limit } of texts.flatMap((text) => requestIn(text) ?? []))
     most.set(quota, Math.max(limit, most.get(quota) ?? 0));
   if (most.size === 0) return findings;
   return findings.map((finding) => {
-    const { fix } = finding;
+    const fix = withRequests(finding.fix, uses.get(finding.id) ?? [], forMoves);
     const limits: number[] = [];
     const commands = fix.commands.map((text) => {
       const request = requestIn(text);
@@ -81,10 +121,10 @@ export function withAgreedLimits<T extends { fix: Fix }>(findings: T[]): T[] {
       limits.push(limit);
       return request.at(limit);
     });
-    if (commands.every((text, at) => text === fix.commands[at])) return finding;
+    if (commands.every((text, at) => text === fix.commands[at])) return { ...finding, fix };
     const summary = fix.summary.replace(ASKED, (said) => (limits.length > 0 ? askFor(limits.shift() as number) : said));
     const cautions = [...(fix.cautions ?? []), 'The limit also covers what the fix of another finding needs.'];
-    return { ...finding, fix: { ...fix, summary, commands, cautions } };
+    return { ...finding, fix: { ...fix, summary, commands: unique(commands), cautions } };
   });
 }
 

@@ -2,7 +2,6 @@ import type { Draft, Judgement, RawDraft, RawJudgement } from '../../schemas/ana
 import type { SetUp } from '../../schemas/finding.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
 import { type CashMeter, type CashTerms, cashTermsOf, createCashMeter } from '../capacity/cash.ts';
-import { withAgreedLimits } from '../capacity/quota-request.ts';
 import { messageOf } from '../core/errors.ts';
 import { compareText, groupBy, round } from '../core/lists.ts';
 import { HOURS_PER_MONTH } from '../core/time.ts';
@@ -44,7 +43,8 @@ function draftOf(
   settings: Settings,
 ): RawDraft {
   const { basis, run, pattern } = valuation;
-  const { about, severity, summary, evidence, fix, claims } = fired;
+  const { about, severity, summary, evidence, claims } = fired;
+  const { quotaUses, ...fix } = fired.fix;
   const { criticalUsdPerMonth } = settingsFor(about, settings).thresholds;
   const prices = claims.flatMap(({ price }) => (price ? [[priceKey(price), price] as const] : []));
   return {
@@ -61,6 +61,7 @@ function draftOf(
     partial: fired.partial ?? null,
     evidence,
     fix,
+    ...(quotaUses?.length && { quotaUses }),
     basis,
     run,
     pattern: pattern && { lastSpellEnd: pattern.lastSpellEnd, overdueAt: pattern.overdueAt },
@@ -160,7 +161,7 @@ export const addJudgements = (parts: RawJudgement[]): RawJudgement => ({
 export function withCash({ drafts: raw, beyondSlots, ...rest }: RawJudgement): Judgement {
   // A fault and a waste are mended apart, so neither uses up the other's reserved slots.
   const meters = { waste: createCashMeter(beyondSlots), disruption: createCashMeter(beyondSlots) };
-  const byRule = groupBy(withAgreedLimits(raw), ({ rule }) => rule);
+  const byRule = groupBy(raw, ({ rule }) => rule);
   const drafts = BY_RANK.flatMap(({ id, analyzer }) =>
     (byRule.get(id) ?? [])
       .sort((a, b) => compareText(a.scope, b.scope))

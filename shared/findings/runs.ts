@@ -53,5 +53,6 @@ export function joinRuns(drafts: [Draft, ...Draft[]]): Draft {
       runs.length,
     ),
     claims: runs.flatMap(({ claims }) => claims),
+    quotaUses: runs.flatMap(({ quotaUses }) => quotaUses ?? []),
   };
 }

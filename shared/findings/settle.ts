@@ -2,6 +2,7 @@ import type { Draft } from '../../schemas/analysis.ts';
 import { categoryOf, type TrackedFinding } from '../../schemas/finding.ts';
 import type { Thresholds } from '../../schemas/settings/index.ts';
 import type { Severity } from '../../schemas/terms.ts';
+import { withAgreedLimits } from '../capacity/quota-request.ts';
 import { compareText, groupBy, maxOf, roundKnown, sumKnown, unique } from '../core/lists.ts';
 import { formatTime } from '../core/time.ts';
 import { findingId } from '../fleet/about.ts';
@@ -29,7 +30,15 @@ function severityOf(draft: Draft, won: Draft['claims'], thresholds: Thresholds):
 }
 
 function findingOf(draft: Draft, won: Draft['claims'], at: number, thresholds: Thresholds): TrackedFinding {
-  const { rank: _rank, claims: _claims, partial: _partial, criticalUsdPerMonth: _own, since, ...kept } = draft;
+  const {
+    rank: _rank,
+    claims: _claims,
+    partial: _partial,
+    criticalUsdPerMonth: _own,
+    quotaUses: _uses,
+    since,
+    ...kept
+  } = draft;
   return {
     ...kept,
     category: categoryOf(draft),
@@ -130,5 +139,6 @@ export function settle(drafts: readonly Draft[], at: number, thresholds: Thresho
       .slice(0, MOST_LINKS);
     finding.alternatives = finding.alternatives.slice(0, MOST_LINKS);
   }
-  return [...findings.values()].sort(highestCostFirst);
+  const uses = new Map(drafts.map(({ id, quotaUses = [] }) => [id, quotaUses]));
+  return withAgreedLimits([...findings.values()], uses).sort(highestCostFirst);
 }

@@ -1,6 +1,6 @@
-import type { Fix } from '../../schemas/finding.ts';
 import type { Settings } from '../../schemas/settings/index.ts';
 import type { ReadKind, Severity } from '../../schemas/terms.ts';
+import type { FixWithUses } from '../capacity/quota-request.ts';
 import type { About } from '../fleet/about.ts';
 import type { Claim } from '../fleet/claims.ts';
 import type { Hour } from '../ledger/past/hours.ts';
@@ -39,7 +39,7 @@ export interface Fired {
   partial?: string | null;
   /** Plain JSON, with times in RFC 3339 and long lists cut short. */
   evidence: Record<string, unknown>;
-  fix: Fix;
+  fix: FixWithUses;
   /** Ids of findings that it belongs with although they share no claim. */
   related?: string[];
 }

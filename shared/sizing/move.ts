@@ -1,9 +1,10 @@
+import type { QuotaUse } from '../../schemas/analysis.ts';
 import type { Fix } from '../../schemas/finding.ts';
 import type { FleetWithCapacity } from '../capacity/facts.ts';
 import { drawOn, quotasFor } from '../capacity/growth.ts';
 import { scaleToZero } from '../capacity/limits.ts';
 import { headroomIn, type Quota, type QuotaQuestion, quotaHeadroom } from '../capacity/quota.ts';
-import { QUOTA_CAUTION, quotaRequest } from '../capacity/quota-request.ts';
+import { type FixWithUses, QUOTA_CAUTION, quotaRequest } from '../capacity/quota-request.ts';
 import { modelTitle } from '../catalog/accelerators.ts';
 import { CLASS_LABEL, POOL_LABEL } from '../catalog/labels.ts';
 import { hostsPerSlice } from '../catalog/machines.ts';
@@ -60,6 +61,7 @@ export interface Steps extends Change {
   cautions: string[];
   /** New objects that the workloads' manifests refer to. */
   objects?: string;
+  quotaUses?: QuotaUse[];
   manifest: string;
   manifestOf(workload: Workload): string;
   evidence: { plan: Plan; quota?: Record<string, unknown> } & Record<string, unknown>;
@@ -120,16 +122,24 @@ export function leavingCautions(
 function quotaSteps(question: QuotaQuestion, needed: number, facts: FleetWithCapacity) {
   const { covers, quota, free } = quotaHeadroom(facts.capacity, { ...question, accelerators: needed });
   const evidence = { covers, metric: quota?.metric ?? null, free, needed };
-  if (covers === 'yes') return { evidence, commands: [], cautions: [] };
+  const quotas = quota ? quotasFor(facts.capacity.quotas, question) : [];
+  // Pods that wait would take the new room first.
+  const taken = (each: Quota): number => (each.usage ?? each.limit ?? 0) + drawOn(each, facts).accelerators;
+  const uses = quotas.flatMap((each): QuotaUse[] => {
+    const { free } = headroomIn(each, needed);
+    return free === null
+      ? []
+      : [{ metric: each.metric, request: quotaRequest(each, taken(each)), free, accelerators: needed }];
+  });
+  if (covers === 'yes') return { evidence, uses, commands: [], cautions: [] };
   const wanted = `the ${count(needed, 'accelerator')} of the new nodes, which start before the old ones go`;
   if (covers === 'unknown')
-    return { evidence, commands: [], cautions: [`Quota was not read: check that it covers ${wanted}.`] };
-  const short = quotasFor(facts.capacity.quotas, question).filter((each) => headroomIn(each, needed).covers === 'no');
-  // Pods that wait would take the new room first.
-  const limitOf = (each: Quota): number => (each.usage ?? each.limit ?? 0) + drawOn(each, facts).accelerators + needed;
+    return { evidence, uses, commands: [], cautions: [`Quota was not read: check that it covers ${wanted}.`] };
+  const short = quotas.filter((each) => headroomIn(each, needed).covers === 'no');
   return {
     evidence,
-    commands: short.map((each) => quotaRequest(each, limitOf(each))),
+    uses,
+    commands: short.map((each) => quotaRequest(each, taken(each) + needed)),
     cautions: [
       `There is too little quota (${listSome(short.map(({ metric }) => metric))}) for ${wanted}. Wait until more is granted.`,
       QUOTA_CAUTION,
@@ -214,6 +224,7 @@ export function stepsOf(move: Move, facts: FleetWithCapacity): Steps {
   return {
     ...change,
     objects,
+    quotaUses: quota.uses,
     manifest,
     manifestOf,
     cautions: [...change.cautions, ...leavingCautions(outcome, facts), ...moveCautions(move, create)],
@@ -234,8 +245,9 @@ export const manifestsOf = (holdings: Holding[], manifestOf: (workload: Workload
     .join('---\n');
 
 /** A fix made of steps. Its own cautions come first. */
-export const fixOf = (summary: string, steps: Steps, ...own: (string | false)[]): Fix => ({
+export const fixOf = (summary: string, steps: Steps, ...own: (string | false)[]): FixWithUses => ({
   summary,
+  quotaUses: steps.quotaUses,
   ...joinChanges({ manifest: steps.objects, cautions: own.filter((caution) => caution !== false) }, steps),
 });
 

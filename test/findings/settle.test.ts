@@ -13,7 +13,7 @@ const draft = (id, rank, claims) => ({
   severity: 'warning',
   related: [],
   since: null,
-  fix: { summary: `fix ${id}` },
+  fix: { summary: `fix ${id}`, commands: [] },
   claims: Object.entries(claims).map(([key, usd]) => ({ key, usd, cash: usd, assumed: false })),
 });
 const settled = (...drafts) => settle(drafts, 0, defaultSettings().thresholds);

@@ -47,10 +47,55 @@ test('every fix that asks for a quota asks for one figure, on each quota that is
   );
   for (const { rule, fix } of asking) {
     const limits = (text, pattern) => [...text.matchAll(pattern)].map(([, limit]) => Number(limit));
-    const each = rule.startsWith('quota-') ? [8] : [8, 8];
+    const each = rule.startsWith('quota-') ? [9] : [9, 9];
     expect(limits(fix.commands.join('\n'), /--preferred-value=(\d+)/g)).toEqual(each);
     expect(limits(fix.summary, /limit of (\d+)/g)).toEqual(rule === 'spot-candidate' ? [] : each);
   }
+});
+
+const withJobs = (limit) =>
+  clusterOf('a2-highgpu-1g', {
+    project: { quota: [quotaSample(A100S, 100, 5), quotaSample(`PREEMPTIBLE_${A100S}`, limit, 0)], read: ['quotas'] },
+  })
+    .run('small', { ...retried, on: ['a', 'b'] })
+    .run('large', { ...retried, on: ['c', 'd', 'e'] });
+
+test.each([
+  [1, [['5'], ['5']]],
+  [2, [['5'], ['5']]],
+  [4, [['5'], ['5']]],
+  [5, [[], []]],
+])('under a Spot quota of %i, moves of 2 and 3 GPUs ask for %j', async (limit, asked) => {
+  const findings = await spot(withJobs(limit));
+  expect(findings.map(({ fix }) => fix.commands.join().match(/(?<=--preferred-value=)\d+/g) ?? [])).toEqual(asked);
+});
+
+test('asks for no quota for a move and its alternative together', async () => {
+  const quota = [quotaSample('GPUS_ALL_REGIONS', 16, 8, { region: 'global' })];
+  const controller = { retries: 6, labels: { 'kueue.x-k8s.io/queue-name': 'team' } };
+  const cluster = clusterOf('a3-highgpu-8g', { project: { quota, read: ['quotas'] }, pool: { maxNodes: 1 } });
+  const { findings } = await judgeDays(cluster.run('tune', { ...retried, gpus: 8, controller }), {}, 2);
+  const moves = findings.filter(({ evidence }) => evidence.plan?.to);
+  expect(moves.map(({ rule }) => rule).sort()).toEqual(['consumption-option', 'spot-candidate']);
+  expect(moves.flatMap(({ fix }) => fix.commands).join()).not.toContain('quotas');
+});
+
+test('leaves alone a Job with a deadline, unless the settings say that it may be interrupted', async () => {
+  const under = (kind, spec) => {
+    const { fields } = decodeObject({ metadata: { name: 'run', namespace: 'research' }, spec }, kind);
+    const owners = [{ kind, name: 'run', group: 'batch', uid: null, fields, manager: null, kueue: null }];
+    return { control: { owners, loop: false, autoscaler: null, autoscalersRead: true } };
+  };
+  const spec = { activeDeadlineSeconds: 3 * DAY };
+  const due = { ...retried, controller: { retries: 6, deadline: AT + DAY } };
+  const cluster = clusterOf('a2-highgpu-1g')
+    .run('due', due)
+    .run('listed', due)
+    .run('set', { ...retried, kind: 'JobSet', pod: under('Job', spec) })
+    .run('nightly', { ...retried, kind: 'CronJob', pod: under('CronJob', { jobTemplate: { spec } }) })
+    .run('each-try', { ...retried, pod: { deadline: AT + DAY } });
+  const settings = { rules: { 'spot-candidate': { tolerant: ['research/listed'] } } };
+  expect(names(await spot(cluster, settings))).toEqual(['each-try', 'listed']);
 });
 
 test('fires only for what tolerates interruption', async () => {
