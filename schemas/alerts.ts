@@ -103,6 +103,8 @@ export const StoredSnooze = z.object({
   reason: z.string(),
   madeAt: z.number(),
   until: z.number(),
+  /** The clusters that have changed their scope since `id` or `match` named one, earliest first. */
+  renamings: z.array(z.object({ from: z.string(), to: z.string() })).optional(),
 });
 export type StoredSnooze = z.infer<typeof StoredSnooze>;
 

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
+import type { StoredSnooze } from '../../schemas/alerts.ts';
 import type { Analysis } from '../../schemas/analysis.ts';
 import type { RowOf } from '../../schemas/columns.ts';
 import type { TrackedFinding } from '../../schemas/finding.ts';
-import type { Gap } from '../../schemas/scan.ts';
+import type { Gap, Renaming } from '../../schemas/scan.ts';
 import { judgingSettings } from '../../schemas/settings/index.ts';
 import type { Outcome } from '../../schemas/summary.ts';
 import { findingStates, scans } from '../../schemas/tables/scans.ts';
 import { parseTime } from '../../schemas/time.ts';
 import { compareText, keyOf } from '../core/lists.ts';
-import type { Context } from '../core/ports.ts';
+import type { Context, State } from '../core/ports.ts';
 import { scopeLabel } from '../core/scope.ts';
 import { joinDecisions } from '../disruption/decisions.ts';
 import { settingsFor } from '../fleet/overrides.ts';
@@ -17,9 +18,10 @@ import type { Landed } from '../scan/landed.ts';
 import { historySlot, markersOf, outcomeSlot } from '../scan/markers.ts';
 import { addJudgements, withCash } from './evaluate.ts';
 import { advance, type Conclusion } from './history.ts';
-import { markSnoozed } from './load-snoozes.ts';
+import { snoozesSlot } from './load-snoozes.ts';
 import { storeSavingChecks } from './savings/store.ts';
 import { settle } from './settle.ts';
+import { followRenamings, withSnoozes } from './snooze.ts';
 import { joinSummaries } from './summary.ts';
 
 /** Each once, in a fixed order, with its scope as people read it. */
@@ -61,9 +63,22 @@ async function loadConclusion(
   };
 }
 
-async function advanceHistory(context: Context<'state'>, conclusion: Conclusion): Promise<Outcome> {
-  const { state } = context;
-  const { scan } = conclusion.plan;
+/** Marks the findings that are snoozed, and keeps the snoozes with clusters that are renamed. */
+async function carrySnoozes(
+  state: State,
+  renamings: Renaming[],
+  { scan, findings, current }: Outcome,
+): Promise<TrackedFinding[]> {
+  let stored: StoredSnooze[] = [];
+  const changed = await snoozesSlot(state).update((before) => {
+    stored = before ?? [];
+    return followRenamings(stored, renamings, current ? findings : [], scan.at);
+  });
+  return withSnoozes(findings, changed ?? stored, scan.at);
+}
+
+async function advanceHistory({ state }: Context<'state'>, conclusion: Conclusion): Promise<Outcome> {
+  const { scan, renamings } = conclusion.plan;
   let outcome: Outcome | undefined;
   await historySlot(state).update(async (before) => {
     if (before?.outcome.scan.id === scan.id) {
@@ -75,7 +90,7 @@ async function advanceHistory(context: Context<'state'>, conclusion: Conclusion)
       await outcomeSlot(state, before.outcome.scan.id).create(before.outcome);
     }
     const next = advance(before, conclusion);
-    next.outcome.findings = await markSnoozed(context, next.outcome.findings, scan.at);
+    next.outcome.findings = await carrySnoozes(state, renamings, next.outcome);
     outcome = next.outcome;
     return next.history;
   });
