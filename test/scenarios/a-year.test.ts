@@ -136,17 +136,19 @@ it('raises each alarm and clears it, with bounded state and cost', async () => {
   expect((await scan(day(200))).alarms).toEqual(['seconds_since_price_refresh']);
   faults.prices = false;
   await scan(day(365));
-  const last = await scan(day(365) + HOUR);
+  const packing = await scan(day(365) + HOUR);
+  const late = await stateSize();
+  const last = await scan(day(365) + 2 * HOUR);
 
   expect(last.alarms).toEqual([]);
   expect(queue).toEqual([]);
+  expect(packing.queries, 'two for each day of samples that is packed').toBeLessThanOrEqual(usual.queries + 2 * 30);
   expect(last.queries).toBeLessThanOrEqual(usual.queries + 2);
-  const late = await stateSize();
   expect(late.objects).toBeLessThanOrEqual(early.objects + 2);
   expect(late.bytes).toBeLessThan(1.2 * early.bytes);
   expect(pages.get('latest.html')).toBe([...pages.values()].at(-1));
   const [{ hours }] = await rows(`SELECT SUM(hours) AS hours FROM ledger WHERE UNIX_SECONDS(hour) >= ${AT}`);
-  expect(hours, 'each paid hour, once').toBeCloseTo(365 * 24 + 1, 3);
+  expect(hours, 'each paid hour, once').toBeCloseTo(365 * 24 + 2, 3);
 });
 
 it('lets one copy of a message work at a time, and gives up on one that never ends', async () => {
