@@ -54,5 +54,6 @@ export const MetricSample = SeriesIdentity.extend({
     .nullable()
     .default(null),
   memoryLow: real('Likewise its least.').nullable().default(null),
+  memoryTotal: real('Likewise all that it has.').nullable().default(null),
 });
 export type MetricSample = z.infer<typeof MetricSample>;

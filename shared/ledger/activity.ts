@@ -156,11 +156,10 @@ export function stateOf({ peak, mean, measure }: Activity, thresholds: Threshold
 export type Memory = Pick<LedgerEntry, 'memoryPeak' | 'memoryLow' | 'memoryTotal'>;
 
 export function memoryOf(series: Series[]): Memory {
-  const most = (signal: string): number | null =>
-    maxOf(series, ({ sample }) => (sample.signal === signal ? sample.peak : null));
   const memoryPeak = maxOf(series, ({ sample }) => (sample.signal === 'memory_used' ? sample.peak : sample.memoryPeak));
   const memoryLow = minOf(series, ({ sample }) => (sample.signal === 'memory_used' ? sample.low : sample.memoryLow));
-  const free = most('memory_free');
-  const memoryTotal = most('memory_total') ?? (free === null || memoryLow === null ? null : free + memoryLow);
+  const free = maxOf(series, ({ sample }) => (sample.signal === 'memory_free' ? sample.peak : null));
+  const total = maxOf(series, ({ sample }) => (sample.signal === 'memory_total' ? sample.peak : sample.memoryTotal));
+  const memoryTotal = total ?? (free === null || memoryLow === null ? null : free + memoryLow);
   return { memoryPeak, memoryLow, memoryTotal };
 }

@@ -139,6 +139,7 @@ class HourFold {
       profile: isPercent(identity.signal) ? this.profile() : null,
       memoryPeak: null,
       memoryLow: null,
+      memoryTotal: null,
       source: identity.source,
       signal: identity.signal,
       node: identity.node,

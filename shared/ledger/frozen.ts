@@ -9,7 +9,8 @@ import { isDcgm, type Series } from './series.ts';
 import { SHORTEST_STANDSTILL } from './standstills.ts';
 
 const isStill = ({ sample }: Series): boolean => sample.signal === 'energy' || sample.signal === 'steady_power';
-const moves = ({ sample }: Series): boolean => sample.low !== sample.peak || sample.signal === 'energy_rise';
+const moves = ({ sample }: Series): boolean =>
+  sample.low !== sample.peak || sample.memoryLow !== sample.memoryPeak || sample.signal === 'energy_rise';
 const readingKey = ({ sample }: Series): string => keyOf(sample.source, sample.exporter, sample.device, sample.hour);
 
 /** Its peaks in the five minutes that lie wholly in the given ones. */

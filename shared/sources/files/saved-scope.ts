@@ -13,6 +13,7 @@ import type { DecodedCluster } from '../decode/cluster.ts';
 import { Inventory } from '../decode/inventory.ts';
 import type { KubeObject } from '../decode/objects.ts';
 import { cardsShown, droppedGap, foldAll, type Series, SeriesSet } from '../decode/series.ts';
+import { withMemoryOnLoads } from './csv-memory.ts';
 import { PodListEvidence } from './pod-list.ts';
 import type { RowsByHour } from './window.ts';
 
@@ -97,7 +98,7 @@ export class SavedScope {
     );
 
     const { rows, dropped } = foldAll(series);
-    this.hours = groupBy(rows, ({ hour }) => hour);
+    this.hours = groupBy(withMemoryOnLoads(rows), ({ hour }) => hour);
     if (dropped > 0) this.reasons.push(droppedGap(this.scope, dropped).reason);
     const shortfall = this.reads.snapshot.has('pods') ? this.podList.shortfall(series, at) : null;
     if (shortfall !== null) {

@@ -13,8 +13,7 @@ export class Track {
   private width = 1;
 
   constructor(names: string[]) {
-    // A name that stayed a slice of the file's text would keep all of it in memory.
-    this.names = structuredClone(names);
+    this.names = names;
   }
 
   add(time: number, values: ArrayLike<number>): void {
@@ -47,6 +46,7 @@ export class Track {
 
 export class Tracks {
   private readonly byNames = new Map<string, Track>();
+  private readonly copies = new Map<string, string>();
   private latest: Track | undefined;
 
   /** Devices mostly take turns in one order, and comparing names is much faster than looking them up. */
@@ -60,9 +60,16 @@ export class Tracks {
 
   private lookUp(names: string[]): Track {
     const key = keyOf(...names);
-    const track = this.byNames.get(key) ?? new Track(names);
+    const track = this.byNames.get(key) ?? new Track(names.map((name) => this.copyOf(name)));
     this.byNames.set(key, track);
     return track;
+  }
+
+  /** A name that stayed a slice of the file's text would keep all of it in memory. Tracks share one copy. */
+  private copyOf(name: string): string {
+    const copy = this.copies.get(name) ?? structuredClone(name);
+    this.copies.set(copy, copy);
+    return copy;
   }
 
   get all(): Track[] {

@@ -36,9 +36,23 @@ test.each([
 ])('%s gives the two samples', async (_, file) => {
   const { first, gaps, at } = await readSaved({ file });
   expect({ at, gaps }).toEqual({ at: NOON + 60, gaps: [] });
+  const memory = { memoryLow: 2 ** 30, memoryPeak: 2 ** 31 };
   expect(first.metric).toMatchObject([
-    { source: 'csv', signal: 'memory_used', device: 'a', hour: NOON, total: 3 * 2 ** 30 },
-    { source: 'csv', signal: 'duty', device: 'a', hour: NOON, total: 52.5, seconds: 120 },
+    { source: 'csv', signal: 'duty', device: 'a', hour: NOON, total: 52.5, seconds: 120, ...memory },
+  ]);
+});
+
+test("memory shares the row of its own Pod's utilisation, and keeps a row where it has other minutes", async () => {
+  const rows = [`${NOON},a,10,1,8,x`, `${NOON},a,20,2,8,y`, `${NOON},b,30,3,,x`, `${NOON + 60},b,40,,,x`];
+  const { first } = await readSaved({
+    file: lines('timestamp,device,utilization,memory_used,memory_total,pod', ...rows),
+  });
+  const MIB = 2 ** 20;
+  expect(first.metric).toMatchObject([
+    { signal: 'memory_used', device: 'b', peak: 3 * MIB },
+    { signal: 'duty', device: 'a', pod: 'x', memoryPeak: MIB, memoryTotal: 8 * MIB },
+    { signal: 'duty', device: 'a', pod: 'y', memoryPeak: 2 * MIB, memoryTotal: 8 * MIB },
+    { signal: 'duty', device: 'b', memoryPeak: null, memoryTotal: null },
   ]);
 });
 

@@ -11,8 +11,7 @@ nvidia_smi_utilization_gpu_ratio{uuid="0a1b",node="n0",pod="nvidia-gpu-exporter-
 test("nvidia_gpu_exporter's ratios and bytes are of the card that DCGM would name", async () => {
   const card = { device: 'GPU-0a1b', model: 'nvidia-l4', node: 'n0', pod: null };
   expect((await readSaved({ metrics: SCRAPE })).first.metric).toMatchObject([
-    { ...card, source: 'csv', signal: 'memory_used', peak: 2 ** 31 },
-    { ...card, source: 'csv', signal: 'duty', peak: 50 },
+    { ...card, source: 'csv', signal: 'duty', peak: 50, memoryPeak: 2 ** 31 },
   ]);
   const { first } = await readSaved({ metrics: SCRAPE, pods: rawList(rawPod()) });
   expect(first.metric).toMatchObject([{ source: 'node' }, { source: 'node' }]);
