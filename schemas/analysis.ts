@@ -67,7 +67,6 @@ const Forecast = z.union([
     knownHours: z.number(),
     parts: z.array(z.object({ key: z.string(), usd: Usd, usdPerHour: Usd })),
     cashShare: z.number(),
-    marginalShare: z.number().optional(),
   }),
 ]);
 export type Forecast = z.infer<typeof Forecast>;

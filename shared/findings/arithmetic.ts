@@ -1,6 +1,5 @@
 import type { Finding, PriceNote } from '../../schemas/finding.ts';
 import { HOUR } from '../../schemas/time.ts';
-import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { groupBy, round, sum, sumKnown, unique } from '../core/lists.ts';
 import { formatTime, HOURS_PER_MONTH } from '../core/time.ts';
 import { count, formatDuration, formatUsd } from '../core/words.ts';
@@ -81,14 +80,11 @@ export function arithmeticOf(finding: Finding, again: readonly Rejudged[]): stri
   if (usdPerMonth === null) return [...lines, 'The finding is unpriced.'];
   if (usdPerMonth === 0) return [...lines, 'The finding has no separate saving.'];
   const rest = usdPerMonth - (cashUsdPerMonth ?? 0);
-  const discount = finding.prices.some((price) => sustainedUseOf(price) > 0) ? 'the sustained-use discount, or ' : '';
   return [
     ...lines,
     `Worth ${formatUsd(usdPerMonth)} ${finding.basis === 'one-off' ? 'once' : 'a month'}, of which ${formatUsd(cashUsdPerMonth)} is cash${cashAssumed ? ' unless a reservation, which was not read, keeps billing' : ''}.`,
     ...(rest >= 0.01
-      ? [
-          `The other ${formatUsd(rest)} is ${discount}capacity on nodes that stay up or that a reservation keeps billing.`,
-        ]
+      ? [`The other ${formatUsd(rest)} is capacity on nodes that stay up or that a reservation keeps billing.`]
       : []),
   ];
 }

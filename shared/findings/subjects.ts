@@ -43,11 +43,6 @@ export class Subjects {
     return subject.kind === 'pool' ? this.pools.get(poolKey({ scope, pool: subject.name })) : undefined;
   }
 
-  /** Those of its pools that still exist. */
-  poolsOf({ scope, pools }: Pick<About, 'scope' | 'pools'>): Pool[] {
-    return pools.flatMap((pool) => this.pools.get(poolKey({ scope, pool })) ?? []);
-  }
-
   /** Null if the subject is not there, or holds nothing. */
   setUpOf(named: Named): SetUp | null {
     const { scope, subject } = named;

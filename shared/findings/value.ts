@@ -1,7 +1,5 @@
 import type { Draft, Forecast } from '../../schemas/analysis.ts';
-import type { PriceNote } from '../../schemas/finding.ts';
 import { DAY, HOUR } from '../../schemas/time.ts';
-import { marginalShare, sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { workloadKindOf } from '../catalog/workload-kinds.ts';
 import { groupBy, maxOf, minOf, sum, sumKnown } from '../core/lists.ts';
 import { floorHour, HOURS_PER_MONTH, hoursIn, overlap } from '../core/time.ts';
@@ -30,8 +28,6 @@ type Arithmetic = { pattern: Pattern | null } & (
       knownHours: number;
       parts: { key: string; usd: number | null; usdPerHour: number | null }[];
       cashShare: number;
-      /** What the wasted hours are billed, as a share of the average hour. Under 1 with a sustained-use discount. */
-      marginalShare: number;
     }
   | { basis: 'measured'; knownHours: number; heldShare: number }
 );
@@ -92,7 +88,6 @@ function valueWaste(
   { hours: stored, now, parts, cashShare }: Waste,
   { claims, since }: Fired,
   until: number,
-  discounted: PriceNote | null,
 ): Arithmetic {
   const usdPerMonth = sumKnown(claims, (claim) => claim.usdPerMonth);
   const hours = withPresent(stored, since ?? until, until, now, usdPerMonth && usdPerMonth / HOURS_PER_MONTH);
@@ -110,16 +105,7 @@ function valueWaste(
     const usd = sumKnown(wasted, (hour) => hour.usd);
     return { key, usd, usdPerHour: usd && usd / knownHoursIn(wasted) };
   });
-  const knownHours = knownHoursIn([...week.values()]);
-  const wastedHours = knownHoursIn([...week.values()].filter(({ level }) => level > 0));
-  return {
-    basis: 'measured',
-    pattern,
-    knownHours,
-    parts: measured,
-    cashShare: cashShare * (1 - sustainedUseOf(discounted)),
-    marginalShare: marginalShare(discounted, wastedHours / knownHours),
-  };
+  return { basis: 'measured', pattern, knownHours: knownHoursIn([...week.values()]), parts: measured, cashShare };
 }
 
 /** A pool's advice is for the nodes that it has now, so busier hours do not add to it. */
@@ -162,10 +148,7 @@ export function valuationOf(rank: number, fired: Fired, facts: Facts | HealthFac
   }
   const asItIs: Valuation = { basis: 'steady', unbrokenHours: null, pattern: null, run };
   if (!('past' in facts)) return asItIs;
-  if (waste) {
-    const prices = subjects.poolsOf(about).map(({ price }) => price);
-    return { ...valueWaste(waste, fired, until, prices.find((price) => sustainedUseOf(price) > 0) ?? null), run };
-  }
+  if (waste) return { ...valueWaste(waste, fired, until), run };
   if (!isAdvice || claims.length === 0 || fired.steady) return asItIs;
   const charged = (all: { holdings: Holding[] }[]): number =>
     sum(
@@ -191,8 +174,7 @@ export function valued(claims: Priced[], valuation: Forecast): Priced[] {
   if (valuation.basis === 'one-off') return times(valuation.hours / HOURS_PER_MONTH);
   if ('heldShare' in valuation) return times(valuation.heldShare);
   const all = sum(claims, ({ usd }) => usd ?? 0);
-  const average = all > 0 ? sum(claims, ({ cash }) => cash ?? 0) / all : valuation.cashShare;
-  const cashShare = average * (valuation.marginalShare ?? 1);
+  const cashShare = all > 0 ? sum(claims, ({ cash }) => cash ?? 0) / all : valuation.cashShare;
   const assumed = claims.some((claim) => claim.assumed);
   const past = valuation.parts
     .filter(({ usd }) => usd !== 0)

@@ -1,5 +1,4 @@
 import type { PriceNote } from '../../schemas/finding.ts';
-import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { groupBy, keyOf, sum } from '../core/lists.ts';
 import { HOURS_PER_MONTH } from '../core/time.ts';
 import type { Holding, Node } from './fleet.ts';
@@ -8,7 +7,7 @@ import { TINY } from './holdings.ts';
 // A node's price is cut into pieces that never overlap: each holding, what it cannot offer, and what is free.
 // Rules claim only these pieces, which is why no dollar can be counted twice.
 
-/** Which part of a piece's price a fix saves, and which part of what is billed for it goes. Both are from 0 to 1. */
+/** Which part of a piece's value a fix saves, and which part of its value leaves the bill. Both are from 0 to 1. */
 export interface Saving {
   value: number;
   cash: number;
@@ -29,12 +28,14 @@ export const monthlyUsd = (node: Node, accelerators: number): number | null =>
 function claim(node: Node, piece: string, accelerators: number, saving: Saving): Claim[] {
   if (accelerators < TINY) return [];
   const usd = monthlyUsd(node, accelerators);
-  const cash = Math.min(saving.cash * (1 - sustainedUseOf(node.price)), saving.value);
   return [
     {
       key: node.key + PIECE + piece,
       usdPerMonth: usd === null ? null : usd * saving.value,
-      cashUsdPerMonth: usd === null ? null : usd * Math.max(0, cash - (node.price?.committedShare ?? 0)),
+      cashUsdPerMonth:
+        usd === null
+          ? null
+          : usd * Math.max(0, Math.min(saving.cash, saving.value) - (node.price?.committedShare ?? 0)),
       price: node.price,
       node,
     },

@@ -1,6 +1,5 @@
 import type { Settings } from '../../schemas/settings/index.ts';
 import { DAY, HOUR } from '../../schemas/time.ts';
-import { marginalShare } from '../catalog/prices/sustained-use.ts';
 import { groupBy, maxOf, round, sum } from '../core/lists.ts';
 import { formatTime } from '../core/time.ts';
 import { count, formatDuration } from '../core/words.ts';
@@ -73,8 +72,7 @@ function claimsOf(replicas: Holding[][], leaving: number, saved: number, floor: 
     floor,
   );
   const value = Math.min(1, saved / gone.length);
-  const cashOf = ({ node }: Holding): number => (removed.has(node) ? value * marginalShare(node.price, value) : 0);
-  return gone.flat().flatMap((one) => claimHolding(one, { value, cash: cashOf(one) }));
+  return gone.flat().flatMap((one) => claimHolding(one, { value, cash: removed.has(one.node) ? value : 0 }));
 }
 
 function targetOf(workload: Workload, demand: Demand, plan: Plan, facts: Facts, usable: number): ScalingTarget {

@@ -105,7 +105,7 @@ function smallerNodes(pool: Pool, nodes: Node[], spare: number, floor: Floor, fa
   if (accelerators <= 0 || accelerators > spare || outcome.cash <= 0) return null;
   const steps = stepsOf({ from: pool, holdings, to, outcome, name: [pool.name, 'small'] }, facts);
   return {
-    saves: (outcome.cash / outcome.billed) * nodes.length,
+    saves: (outcome.cash / outcome.freed) * nodes.length,
     accelerators,
     claims: outcome.claims(),
     evidence: { fitsOn: 'smaller', ...steps.evidence },

@@ -6,7 +6,6 @@ import { coveredShare } from '../capacity/commitments.ts';
 import { spareOf } from '../capacity/missed.ts';
 import { type Lock, type Reservation, reservationKey, usdPerHourOf } from '../capacity/reservations.ts';
 import { isTpu, modelTitle } from '../catalog/accelerators.ts';
-import { sustainedUseOf } from '../catalog/prices/sustained-use.ts';
 import { keyOf, round, unique } from '../core/lists.ts';
 import { command } from '../core/shell.ts';
 import { formatTime, HOURS_PER_MONTH } from '../core/time.ts';
@@ -156,7 +155,7 @@ function claimsOn(reservation: Reservation, use: Use): Claim[] {
     {
       key: keyOf('reservation', reservationKey({ ...sample, scope })),
       usdPerMonth: monthly(surplus),
-      cashUsdPerMonth: shrinks ? monthly(released * (1 - sustainedUseOf(price))) : 0,
+      cashUsdPerMonth: shrinks ? monthly(released) : 0,
       price,
       node: null,
     },

@@ -124,7 +124,7 @@ export function commitTo(pool: Pool, nodes: Node[], facts: FleetWithSizing, minS
   return {
     accelerators: nodes.length * pool.machine.accelerators,
     steady: true,
-    claims: nodes.flatMap((node) => claimNode(node, { value: part, cash: saving })),
+    claims: nodes.flatMap((node) => claimNode(node, { value: part, cash: part })),
     evidence: {
       option: 'reservation',
       savingPercent: round(100 * saving, 0),

@@ -35,8 +35,6 @@ export interface Outcome {
   possibleCash: number;
   /** The fall in the bill once the removed nodes are gone. */
   cash: number;
-  /** What is billed for `freed`, after sustained use. */
-  billed: number;
   claims(): Claim[];
 }
 
@@ -45,8 +43,10 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
   const priced = holdings.every(({ node }) => node.price) && to?.host.price !== null;
   const amount = (node: Node, accelerators: number): number =>
     priced ? (monthlyUsd(node, accelerators) ?? 0) : accelerators;
-  const net = (node: Node, accelerators: number): number =>
-    amount(node, accelerators) * (priced ? 1 - sustainedUseOf(node.price) : 1);
+  // Between nodes that both earn the sustained-use discount, or with no new nodes, list prices compare like with like.
+  const lost = (node: Node): number =>
+    priced && to ? Math.max(0, sustainedUseOf(node.price) - sustainedUseOf(to.host.price)) : 0;
+  const net = (node: Node, accelerators: number): number => amount(node, accelerators) * (1 - lost(node));
   const whole = (nodes: Node[], by: typeof amount): number => sum(nodes, (node) => by(node, node.sample.accelerators));
   const perNode = priced ? (to?.host.price?.usdPerHour ?? 0) * HOURS_PER_MONTH : (to?.host.accelerators ?? 0);
   const cost = perNode * (to?.nodes ?? 0) * (to?.stretch ?? 1);
@@ -57,12 +57,9 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
   const amongOthers = holdings.filter(({ node }) => !left.has(node));
   const givenUp = (by: typeof amount): number =>
     whole(vacated, by) + sum(amongOthers, ({ node, charged }) => by(node, charged));
-  const [freed, billed] = [givenUp(amount), givenUp(net)];
-  // The discount is assumed for the old nodes, so the new ones cannot count on more of it than those have.
-  const discount = freed > 0 ? 1 - billed / freed : 0;
-  const kept = Math.min(discount, sustainedUseOf(to?.host.price ?? null));
-  const lostDiscount = freed * (discount - kept);
-  const cash = whole(removed, net) - cost * (1 - kept);
+  const freed = givenUp(amount);
+  const lostDiscount = freed - givenUp(net);
+  const cash = whole(removed, net) - cost;
   return {
     vacated,
     removed,
@@ -71,13 +68,12 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
     cost,
     lostDiscount,
     value: freed - lostDiscount - cost,
-    possibleCash: whole(vacated, net) - cost * (1 - kept),
+    possibleCash: whole(vacated, net) - cost,
     cash,
-    billed,
     claims() {
       const value = Math.max(0, 1 - (cost + lostDiscount) / freed);
       const going = new Set(removed);
-      const cashPart = cash > 0 ? cash / whole(removed, net) : 0;
+      const cashPart = cash > 0 ? cash / whole(removed, amount) : 0;
       return [
         ...vacated.flatMap((node) => claimNode(node, { value, cash: going.has(node) ? cashPart : 0 })),
         ...amongOthers.flatMap((holding) => claimHolding(holding, { value, cash: 0 })),
@@ -87,8 +83,8 @@ export function outcomeOf(holdings: Holding[], to: Destination | null, floor: Fl
 }
 
 /** Whether a move that is made for its price alone saves enough, in percent, in whole nodes. */
-export const savesEnough = ({ priced, possibleCash, billed }: Outcome, minSaving: number): boolean =>
-  priced && possibleCash > 0 && possibleCash >= (billed * minSaving) / 100;
+export const savesEnough = ({ priced, possibleCash, freed, lostDiscount }: Outcome, minSaving: number): boolean =>
+  priced && possibleCash > 0 && possibleCash >= ((freed - lostDiscount) * minSaving) / 100;
 
 /** By how many percent a move makes what it gives up cheaper. */
 export const savingPercentOf = ({ value, freed, lostDiscount }: Outcome): number =>

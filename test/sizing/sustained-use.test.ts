@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { DAY, HOUR } from '../../schemas/time.ts';
-import { fired } from '../support/rules.ts';
+import { DAY } from '../../schemas/time.ts';
 import { AT } from '../support/samples.ts';
 import { clusterOf, found } from '../support/sizing.ts';
 
@@ -27,19 +26,8 @@ test('Spot is not advised where it costs what the discounted nodes do', async ()
   expect(finding.cashUsdPerMonth).toBeCloseTo((2.86 - spotRate(finding)) * 48, 1);
 });
 
-test('an idle N1 node is worth its list price, and 70% of that in cash', async () => {
+test('an idle N1 node is worth what the ledger has for it, all of it cash', async () => {
   const [finding] = await found('idle-accelerator', v100().run('parked', { load: 0 }), {}, 1);
   expect(finding.usdPerMonth).toBeCloseTo(finding.prices[0].usdPerHour * 730, 1);
-  expect(finding.cashUsdPerMonth).toBeCloseTo(0.7 * finding.usdPerMonth, 1);
-});
-
-test.each([
-  ['by day', 6],
-  ['at night', 0],
-])('stopping it for half of each day saves its cheapest hours, seen %s', async (_, shift) => {
-  const load = (time) => ((AT - time + (shift + 6) * HOUR) % DAY < 12 * HOUR ? 0 : 80);
-  const { world } = v100().run('notebook', { load, kind: 'Notebook' });
-  const [finding] = await fired('recurring-idle', world, { window: 7 * DAY, history: ['usage', 'past'] });
-  // Its last two quarters of the month are billed at 40% and 60%.
-  expect(finding.cashUsdPerMonth / finding.usdPerMonth).toBeCloseTo(0.5, 1);
+  expect(finding.cashUsdPerMonth).toBe(finding.usdPerMonth);
 });
