@@ -75,7 +75,7 @@ export interface Grid {
 }
 
 export interface Warehouse {
-  /** Whether a query is billed by the bytes of the columns that it reads, so that packing the ledger pays. */
+  /** Whether a query is billed by the bytes of the columns that it reads, so that joining queries and packing days pay. */
   readonly billsBytes?: boolean;
   /**
    * Appends rows, and never sends one twice by itself. After a failure some of them may be stored, so callers tag rows

@@ -11,7 +11,7 @@ async function open() {
   onTestFinished(close);
   const statements = [];
   const query = (one) => statements.push(one) && warehouse.query(one);
-  return { warehouse, statements, together: askingTogether({ ...warehouse, query }) };
+  return { warehouse, statements, together: askingTogether({ ...warehouse, query, billsBytes: true }) };
 }
 
 const names = (wanted) => ({
@@ -52,7 +52,10 @@ test('a query that waits for a read of the state is in the same statement', asyn
   const { warehouse, statements } = await open();
   const reads = new Set();
   const state = notingReads({ get: () => setTimeout(20, null) }, reads);
-  const together = askingTogether({ query: (one) => statements.push(one) && warehouse.query(one) }, reads);
+  const together = askingTogether(
+    { billsBytes: true, query: (one) => statements.push(one) && warehouse.query(one) },
+    reads,
+  );
   const late = async () => (await state.get('a')) ?? (await state.get('b')) ?? together.query(names(['a']));
   expect((await Promise.all([together.query(mixed), late()])).flat()).toHaveLength(2);
   expect(statements).toHaveLength(1);

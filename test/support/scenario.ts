@@ -37,14 +37,16 @@ export function scenarioFleet(at = AT) {
 
 const ACCESS = { get: 'read', list: 'read', query: 'read', put: 'write', remove: 'write', append: 'write' };
 
-/** A context whose calls to the state, the warehouse and the bus go through `around({ method, args }, proceed)`. */
+/**
+ * A context whose calls to the state, the warehouse and the bus go through `around({ method, args }, proceed)`. Its
+ * warehouse is queried as BigQuery is, with joined statements and packed days.
+ */
 export function intercept(context, around) {
   const wrap = (port) =>
     new Proxy(port, {
-      get:
-        (_, method) =>
-        async (...args) =>
-          around({ port, method, args }, (given = args) => port[method](...given)),
+      get: (_, method) =>
+        method === 'billsBytes' ||
+        (async (...args) => around({ port, method, args }, (given = args) => port[method](...given))),
     });
   const ports = ['state', 'warehouse', 'bus'].filter((name) => context[name]);
   return { ...context, ...Object.fromEntries(ports.map((name) => [name, wrap(context[name])])) };

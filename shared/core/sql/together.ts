@@ -59,9 +59,10 @@ const LONGEST_STATEMENT = 500_000;
 /**
  * A warehouse that puts the queries asked at one moment into one statement, and gives their rows in no particular order.
  * BigQuery bills a column once in a statement however often it is read, and at least 10 MiB for each table. The moment
- * lasts while any of the promises in `waitFor` is pending.
+ * lasts while any of the promises in `waitFor` is pending. DuckDB is quicker with the queries apart, and is left as it is.
  */
 export function askingTogether(warehouse: Warehouse, waitFor: ReadonlySet<Promise<unknown>> = new Set()): Warehouse {
+  if (!warehouse.billsBytes) return warehouse;
   let batch: { queries: Query<unknown>[]; answers: Promise<unknown[][]> } | null = null;
 
   async function ask(queries: Query<unknown>[]): Promise<unknown[][]> {
