@@ -57,10 +57,10 @@ async function againstParsing(options: Options): Promise<Figure[]> {
   ];
 }
 
-async function againstRelease(what: string, files: Export, options: Options): Promise<Figure[]> {
+async function againstRelease(what: string, rounds: number, files: Export, options: Options): Promise<Figure[]> {
   const builds = options.quick ? [THIS_BUILD] : [THIS_BUILD, await releaseBuild(options)];
   const times = builds.map((): number[] => []);
-  for (let round = 0; round < (options.quick ? 1 : 3); round++) {
+  for (let round = 0; round < (options.quick ? 1 : rounds); round++) {
     for (const [index, build] of builds.entries()) times[index]?.push((await scan(build, files, options)).cpuSeconds);
   }
   const [now = 0, before = now] = times.map(median);
@@ -75,7 +75,7 @@ export async function files(options: Options): Promise<Figure[]> {
   const [rows, clusters] = options.quick ? [8000, 3] : [1_000_000, 300];
   return [
     ...(await againstParsing(options)),
-    ...(await againstRelease(`a samples CSV of ${rows} rows`, await exported(options, saveSamples, rows), options)),
-    ...(await againstRelease(`${clusters} clusters`, await exported(options, saveClusters, clusters), options)),
+    ...(await againstRelease(`a samples CSV of ${rows} rows`, 9, await exported(options, saveSamples, rows), options)),
+    ...(await againstRelease(`${clusters} clusters`, 3, await exported(options, saveClusters, clusters), options)),
   ];
 }
