@@ -32,7 +32,7 @@ const withMark: Record<Mark, RegExp> = {
   ',': /^(\d*|\d{1,3}([.' ]\d{3})+)(,\d*)?$/,
 };
 
-/** Most cells are a few digits, and this reads them in a quarter of the time that a pattern and `Number` take. */
+/** Most cells are a few digits, which need neither a pattern nor `Number`. */
 function wholeOf(cell: string): number | null {
   if (cell.length === 0 || cell.length > 15) return null;
   let whole = 0;

@@ -2,7 +2,7 @@ import type { Analysis } from '../../schemas/analysis.ts';
 import type { Resolution, TrackedFinding } from '../../schemas/finding.ts';
 import { DAY, HOUR } from '../../schemas/time.ts';
 import { workloadType } from '../catalog/workload-kinds.ts';
-import { maxOf } from '../core/lists.ts';
+import { maxOf, unique } from '../core/lists.ts';
 import { isClusterScope } from '../core/scope.ts';
 import { nodeOfPiece } from '../fleet/claims.ts';
 import type { Cluster, Node } from '../fleet/fleet.ts';
@@ -32,7 +32,7 @@ export const openFinding = ({
   run,
   pattern,
   setUp,
-  nodes: [...new Set(claimed.map(nodeOfPiece))],
+  nodes: unique(claimed.map(nodeOfPiece)),
 });
 export type OpenFinding = ReturnType<typeof openFinding>;
 

@@ -36,11 +36,13 @@ export const nodeKey = ({ scope, node }: InScope & { node: string | null }): str
 export const nodeNameIn = (scope: string, key: string): string => key.slice(keyOf(scope, '').length);
 
 // Kubernetes generates names with five characters that are never vowels. Schedulers append a time instead.
-export const RUN_SUFFIX = /(-[bcdfghjklmnpqrstvwxz2456789]{5}|-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/
-  .source;
+const GENERATED = /-[bcdfghjklmnpqrstvwxz2456789]{5}/.source;
+const TIME = /-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?/.source;
+
+export const RUN_SUFFIX = `(${GENERATED}|${TIME})+$`;
 const AFTER_NAME = new RegExp(`(?<=.)${RUN_SUFFIX}`);
 
-export const TIME_SUFFIX = /(?<=.)(-\d{8,19}|-\d{4}-\d\d-\d\d[\dtz-]*|-\d{8}[t-]\d{4,6}z?)+$/;
+export const TIME_SUFFIX = new RegExp(`(?<=.)(${TIME})+$`);
 
 /** The name that the runs of one CronJob, template or generated name share. A service or a notebook keeps its own. */
 export function runsName(kind: string | null, name: string, baseName?: string | null): string {

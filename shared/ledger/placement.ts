@@ -72,7 +72,9 @@ class Placer {
     if (left.length === 0) return;
     for (const [one, node] of this.nodes) this.place(one, node);
     this.noteDevices([...this.nodes.keys()]);
-    left = this.placeEach(left, (one) => this.byDevice(one) ?? this.byPod(one));
+    const unnamed = left;
+    left = this.placeEach(unnamed, (one) => this.byDevice(one) ?? this.byPod(one));
+    this.noteDevices(unnamed.filter((one) => this.nodes.has(one)));
     left = this.placeEach(left, (one) => this.byDevice(one));
     const strangers = this.machinesOf(left).filter((machine) => !this.placeAll(machine, this.byNeighbours(machine)));
     // All are decided before any is placed, so that the first does not take a node that could be another's.
@@ -106,8 +108,7 @@ class Placer {
   /** Gives those that are left. No answer depends on another, so the order of the series does not matter. */
   private placeEach(series: Series[], find: (one: Series) => string | undefined): Series[] {
     const found = series.map(find);
-    this.noteDevices(series.filter((one, index) => this.placeAll([one], found[index])));
-    return series.filter((_, index) => found[index] === undefined);
+    return series.filter((one, index) => !this.placeAll([one], found[index]));
   }
 
   private placeAll(series: Series[], node: string | undefined): boolean {

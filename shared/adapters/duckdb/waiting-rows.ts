@@ -3,7 +3,7 @@ import type { Column } from '../../../schemas/columns.ts';
 import type { Cell } from '../../core/sql/codec.ts';
 import { cellsOf, chunkOf, chunksOf, ROWS_PER_CHUNK } from './vectors.ts';
 
-/** Making a chunk costs as much as filling it with about so many rows. */
+/** Each chunk has a fixed cost, so batches of up to so many rows share one. */
 const FEW_ROWS = ROWS_PER_CHUNK / 4;
 
 /** Copies of a table's rows that are not appended yet. Small batches share a chunk. */

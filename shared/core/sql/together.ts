@@ -23,7 +23,7 @@ function unionOf(queries: Query<unknown>[]): Query<Record<string, Cell>> {
   const slots = unique(queries.flatMap(slotsOf));
   const selects = queries.map((query, part) => {
     const own = slotsOf(query);
-    // The first branch gives the types. DuckDB takes longer to parse casts than to run a small query.
+    // The first branch gives the types, which keeps the others short.
     const cells = slots.map((slot) =>
       own.includes(slot) ? slot : part === 0 ? `CAST(NULL AS ${typeOfSlot(slot)})` : 'NULL',
     );

@@ -24,7 +24,7 @@ function cellAt(line: string, start: number, end: number): string {
     : cell.trim();
 }
 
-/** It takes a third of the time of `split` and `map`. */
+/** It is quicker than `split` and `map`. */
 function cellsOf(line: string, delimiter: string): string[] {
   const cells: string[] = [];
   let start = 0;

@@ -117,7 +117,7 @@ function checkWidth(cells: string[], { names }: Header): void {
 
 export interface Rows<Row> {
   /**
-   * It must keep nothing: a row whose dates or numbers can be read in two ways is decoded again, and taken, once the
+   * It must record no row: one whose dates or numbers can be read in two ways is decoded again, and taken, once the
    * rest of the file has settled which.
    */
   decode(row: CsvRow): Row;

@@ -1,5 +1,6 @@
 // A saved list of Pods does not say what kubectl was asked for. The other objects and the series may show that it is partial.
 import { MINUTE } from '../../../schemas/time.ts';
+import { unique } from '../../core/lists.ts';
 import { listSome } from '../../core/words.ts';
 import { STILL_THERE } from '../../fleet/last-entries.ts';
 import type { KubeObject } from '../decode/objects.ts';
@@ -39,7 +40,9 @@ export class PodListEvidence {
     const lists = [...this.lists.values()];
     const listed = new Set(lists.flatMap((namespaces) => [...namespaces]));
     const missing = (namespaces: Iterable<string>): string[] =>
-      [...new Set(namespaces)].filter((namespace) => !listed.has(namespace)).sort();
+      unique(namespaces)
+        .filter((namespace) => !listed.has(namespace))
+        .sort();
     const spansNamespaces = lists.some(({ size }) => size > 1);
 
     if (this.fromKubelets && !listed.has(SYSTEM)) return `No Pod of ${SYSTEM} is in the files`;
